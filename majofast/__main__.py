@@ -1,0 +1,3 @@
+from majofast.cli.main import main
+
+main()
