@@ -1,0 +1,250 @@
+"""The one training loop for all networks."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from majofast.errors import InputError, MajofastError
+from majofast.learn.checkpoint import read_checkpoint, write_checkpoint
+from majofast.learn.muon import Muon, suits_muon
+
+Batch = Sequence[np.ndarray | Tensor]
+Loss = Callable[..., Tensor]
+
+CHECKPOINT_SECONDS = 20.0
+WARMUP_SHARE = 0.03
+
+
+class Batches(Protocol):
+    """A source of mini-batches. All its randomness comes from the generator it is handed."""
+
+    def __len__(self) -> int:
+        """The number of batches in one epoch."""
+
+    def epoch(self, random: np.random.Generator) -> Iterable[Batch]:
+        """One pass over the data."""
+
+
+class ArrayBatches:
+    """Shuffled mini-batches of arrays that share their first axis."""
+
+    def __init__(self, *arrays: np.ndarray | Tensor, batch_size: int = 64) -> None:
+        self.arrays = arrays
+        self.batch_size = batch_size
+
+    def __len__(self) -> int:
+        return math.ceil(len(self.arrays[0]) / self.batch_size)
+
+    def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
+        for rows in np.array_split(random.permutation(len(self.arrays[0])), len(self)):
+            yield [array[rows] for array in self.arrays]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long and how fast to train. The rate warms up, then falls linearly to zero.
+
+    Parameters
+    ----------
+    epochs
+        Passes over the data. With this budget alone, a seed decides the result.
+    core_minutes
+        Processor time, summed over threads. Training ends with the first budget that runs out.
+    optimizer
+        "muon" orthogonalises the updates of hidden layers, and leaves the rest to AdamW.
+    """
+
+    epochs: float | None = None
+    core_minutes: float | None = None
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.01
+    optimizer: Literal["adamw", "muon"] = "adamw"
+
+    def __post_init__(self) -> None:
+        if self.epochs is None and self.core_minutes is None:
+            raise InputError("training needs a budget: give epochs or core_minutes")
+        for name in ("epochs", "core_minutes", "learning_rate"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{name} must be a positive number, got {value}")
+
+    def spent(self, epochs: float, core_seconds: float) -> float:
+        """The share of the budget that is used."""
+        return max(
+            epochs / (self.epochs or math.inf), core_seconds / 60 / (self.core_minutes or math.inf)
+        )
+
+
+@dataclass
+class History:
+    """What training did. The losses have one entry per epoch, the last possibly partial."""
+
+    steps: int = 0
+    epochs: float = 0.0
+    core_seconds: float = 0.0
+    training_loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+
+
+def default_device() -> torch.device:
+    """The GPU if torch sees one, else the CPU."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch inside the block, as for building a network, and restore its state after."""
+    if not 0 <= seed < 2**63:
+        raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, got {seed}")
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        yield
+
+
+def fit(
+    network: nn.Module,
+    batches: Batches,
+    loss: Loss,
+    schedule: Schedule,
+    *,
+    validation: Batches | None = None,
+    seed: int = 0,
+    progress: str | None = None,
+    checkpoint: Path | None = None,
+    identity: Mapping[str, Any] | None = None,
+    device: str | torch.device | None = None,
+) -> History:
+    """Train `network` in place, and leave it on the CPU in evaluation mode.
+
+    Parameters
+    ----------
+    loss
+        Called as ``loss(network, *batch)``, with the batch as tensors on the device.
+    validation
+        Scored after each epoch; the best weights are kept.
+    progress
+        A label for progress on standard error. None is silent.
+    checkpoint
+        A file that is written every few seconds, and resumed from if it exists. The caller
+        removes it once the model is saved.
+    identity
+        JSON that describes the data and the network. A checkpoint made with another identity,
+        schedule or seed is refused.
+    """
+    device = torch.device(device or default_device())
+    network.to(device)
+    optimizers = _optimizers(network, schedule)
+    identity = {**(identity or {}), **asdict(schedule), "seed": seed, "batches": len(batches)}
+    history, best, epoch_loss = History(), dict[str, Tensor](), 0.0
+
+    with seeded(seed), _Progress(progress) as bar:
+        if checkpoint is not None and checkpoint.exists():
+            best, state = read_checkpoint(checkpoint, identity, network, optimizers)
+            history, epoch_loss = History(**state["history"]), state["epoch_loss"]
+        started, saved = time.process_time() - history.core_seconds, time.monotonic()
+
+        while (spent := schedule.spent(history.epochs, history.core_seconds)) < 1:
+            epoch, done = divmod(history.steps, len(batches))
+            network.train()
+            for batch in islice(batches.epoch(np.random.default_rng([seed, epoch])), done, None):
+                rate = min((spent + 1e-3) / WARMUP_SHARE, 1 - spent) * schedule.learning_rate
+                epoch_loss += _step(network, loss(network, *_on(device, batch)), optimizers, rate)
+                done += 1
+                history.steps += 1
+                history.epochs = history.steps / len(batches)
+                history.core_seconds = time.process_time() - started
+                spent = schedule.spent(history.epochs, history.core_seconds)
+                bar.show(spent, f"epoch {epoch + 1}, loss {epoch_loss / done:.4g}")
+
+                if done == len(batches) or spent >= 1:
+                    history.training_loss.append(epoch_loss / done)
+                    epoch_loss = 0.0
+                    if validation is not None:
+                        history.validation_loss.append(_score(network, validation, loss, device))
+                        if history.validation_loss[-1] <= min(history.validation_loss):
+                            best = {k: v.clone() for k, v in network.state_dict().items()}
+                if checkpoint is not None and time.monotonic() - saved >= CHECKPOINT_SECONDS:
+                    state = {"history": asdict(history), "epoch_loss": epoch_loss}
+                    write_checkpoint(checkpoint, identity, network, optimizers, best, state)
+                    saved = time.monotonic()
+                if spent >= 1:
+                    break
+
+    if best:
+        network.load_state_dict(best)
+    network.zero_grad()
+    network.cpu().eval()
+    return history
+
+
+def _optimizers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
+    weights = list(network.parameters())
+    hidden = [w for w in weights if schedule.optimizer == "muon" and suits_muon(w)]
+    others = [w for w in weights if not any(w is other for other in hidden)]
+    rate, decay = schedule.learning_rate, schedule.weight_decay
+    adamw = torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=decay, foreach=True)
+    return [adamw, Muon(hidden, rate, decay)] if hidden else [adamw]
+
+
+def _on(device: torch.device, batch: Batch) -> list[Tensor]:
+    return [torch.as_tensor(array, device=device) for array in batch]
+
+
+def _step(
+    network: nn.Module, loss: Tensor, optimizers: list[torch.optim.Optimizer], rate: float
+) -> float:
+    value = loss.item()
+    if not math.isfinite(value):
+        raise MajofastError(f"training diverged (the loss is {value}): lower the learning rate")
+    network.zero_grad()
+    loss.backward()
+    nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+    for optimizer in optimizers:
+        optimizer.param_groups[0]["lr"] = rate
+        optimizer.step()
+    return value
+
+
+@torch.no_grad()
+def _score(network: nn.Module, batches: Batches, loss: Loss, device: torch.device) -> float:
+    network.eval()
+    total, rows = 0.0, 0
+    for batch in batches.epoch(np.random.default_rng(0)):
+        total += loss(network, *_on(device, batch)).item() * len(batch[0])
+        rows += len(batch[0])
+    return total / rows
+
+
+class _Progress:
+    """A bar on a terminal, and a plain line for every tenth in a log."""
+
+    def __init__(self, label: str | None) -> None:
+        self.label = label
+        self.tenths = 0
+        layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+        self.bar = tqdm(desc=label, total=1.0, bar_format=layout, disable=None if label else True)
+
+    def __enter__(self) -> "_Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.bar.close()
+
+    def show(self, spent: float, state: str) -> None:
+        if not self.bar.disable:
+            self.bar.set_postfix_str(state, refresh=False)
+            self.bar.update(min(spent, 1.0) - self.bar.n)
+        elif self.label and int(10 * spent) > self.tenths:
+            self.tenths = int(10 * spent)
+            print(f"{self.label}: {min(spent, 1.0):.0%}, {state}", file=sys.stderr, flush=True)
