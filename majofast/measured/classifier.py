@@ -1,0 +1,144 @@
+"""A trained network with its domain and calibration."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from majofast.errors import InputError
+from majofast.learn.model_file import load_model, save_model  # first: it names a missing extra
+from majofast.measured.domain import MIN_POINTS, Domain
+from majofast.measured.network import CurveNetwork, features
+
+# isort: split
+import torch
+
+KIND = "classifier"
+PRETRAINED = Path(__file__).parent / "pretrained"
+# Raised when the features or the network change meaning, so that old files keep their own.
+ARCHITECTURE = 1
+
+
+class Prediction(NamedTuple):
+    """Per field, `p_topological` and `visibility`; per curve, the rest.
+
+    `sigma` holds the 5%, 50% and 95% points in meV. `strangeness` above 0 marks a curve that is
+    unlike the model's wires.
+    """
+
+    p_topological: np.ndarray
+    visibility: np.ndarray
+    sigma: np.ndarray
+    strangeness: np.ndarray
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Corrections to the network's outputs, fitted on wires that it was not trained on."""
+
+    logit_scale: float = 1.0
+    logit_shift: float = 0.0
+    lower_margin: float = 0.0
+    upper_margin: float = 0.0
+    refusal_threshold: float = 0.0
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """The model behind `classify`. `origin` records its sweep settings and training."""
+
+    network: CurveNetwork
+    domain: Domain
+    calibration: Calibration = Calibration()
+    origin: Mapping[str, Any] = field(default_factory=dict)
+
+    @staticmethod
+    @cache
+    def pretrained() -> "Classifier":
+        """The model that ships with the package."""
+        return Classifier.load(PRETRAINED)
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> "Classifier":
+        """Load a saved classifier, or the one in the output folder of `majofast run`."""
+        stage = Path(folder, KIND)
+        tensors, description = load_model(stage if stage.is_dir() else Path(folder), KIND)
+        if description["architecture"] != ARCHITECTURE:
+            raise InputError(f"{folder} holds a newer kind of classifier: upgrade majofast.")
+        with torch.device("meta"):
+            network = CurveNetwork(description["widths"])
+        network.load_state_dict(tensors, assign=True)
+        limits: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in description["domain"].items()
+        }
+        calibration = Calibration(**description["calibration"])
+        return cls(network.eval(), Domain(**limits), calibration, description["origin"])
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write classifier.safetensors and classifier.json into `folder`."""
+        description = {
+            "architecture": ARCHITECTURE,
+            "widths": self.network.widths,
+            "domain": asdict(self.domain),
+            "calibration": asdict(self.calibration),
+            "origin": self.origin,
+        }
+        save_model(Path(folder), KIND, self.network.state_dict(), description)
+
+    def outputs(
+        self, zeeman: np.ndarray, energy: np.ndarray, length: np.ndarray
+    ) -> list[np.ndarray]:
+        """The network's four uncalibrated outputs for rows of curves."""
+        inputs = torch.from_numpy(features(zeeman, energy, length, self.domain))
+        with torch.no_grad():
+            parts = [self.network(chunk) for chunk in inputs.split(256)]
+        return [torch.cat(output).double().numpy() for output in zip(*parts, strict=True)]
+
+    def predict(self, zeeman: np.ndarray, energy: np.ndarray, length: float) -> Prediction:
+        """Predict for one curve in meV, ascending in field. `classify` adds the checks."""
+        # A curve denser than the training data is dealt out into several that are not.
+        dense = round(self.domain.field_step * (len(zeeman) - 1) / np.ptp(zeeman))
+        hands = max(
+            -(-len(zeeman) // self.domain.max_points), min(dense, len(zeeman) // MIN_POINTS)
+        )
+        dealt = [
+            np.linspace(hand, len(zeeman) - hands + hand, len(zeeman) // hands).round().astype(int)
+            for hand in np.unique(np.linspace(0, hands - 1, 16).round().astype(int))
+        ]
+        fields, levels = zeeman[np.array(dealt)], energy[np.array(dealt)]
+        logit, visibility, sigma, impostor = self.outputs(
+            fields, levels, np.full(len(dealt), length)
+        )
+
+        def merged(values: np.ndarray) -> np.ndarray:
+            return np.mean(
+                [np.interp(zeeman, *hand) for hand in zip(fields, values, strict=True)], 0
+            )
+
+        fitted = self.calibration
+        lower, median, upper = sigma.mean(axis=0)
+        lower, upper = lower - fitted.lower_margin, upper + fitted.upper_margin
+        return Prediction(
+            merged(expit(fitted.logit_scale * logit + fitted.logit_shift)),
+            merged(visibility),
+            from_root_scale(
+                np.array([min(lower, median), median, max(upper, median)]), self.domain
+            ),
+            impostor.mean() - fitted.refusal_threshold,
+        )
+
+
+def to_root_scale(sigma: np.ndarray, domain: Domain) -> np.ndarray:
+    """Sigma as the network gives it. The root keeps weak disorder from being neglected."""
+    return np.sqrt(sigma / (domain.sigma[1] or 1.0))
+
+
+def from_root_scale(root: np.ndarray, domain: Domain) -> np.ndarray:
+    """The inverse of `to_root_scale`, kept within the simulated range."""
+    return np.clip(domain.sigma[1] * root.clip(0) ** 2, *domain.sigma)

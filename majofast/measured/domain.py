@@ -1,0 +1,90 @@
+"""What a classifier knows about, and the plain reasons for which a curve lies outside it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from majofast.measured.data import Curve
+
+MIN_POINTS = 20
+MAX_POINTS = 128
+G_FACTOR_ERROR = 0.1
+# As shares of a model's highest field: the shortest range measured, and its latest start.
+MIN_SPAN = 0.15
+MAX_START = 0.5
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The extent of a classifier's training data. Energies are in meV and lengths in µm.
+
+    `gap` bounds the highest point of a curve. Noise and floor scale with it, so that a model of
+    a device with a larger gap expects broader peaks.
+    """
+
+    length: tuple[float, float]
+    sigma: tuple[float, float]
+    gap: tuple[float, float]
+    max_field: float
+    field_step: float
+    max_points: int
+
+    @property
+    def max_noise(self) -> float:
+        return 0.018 * self.gap[1]
+
+    @property
+    def max_floor(self) -> float:
+        return 0.07 * self.gap[1]
+
+    def covers(self, zeeman: np.ndarray) -> np.ndarray:
+        """Which fields lie within the simulated range."""
+        return zeeman <= self.max_field + self.field_step
+
+    def objections(self, curve: Curve, length: float) -> list[str]:
+        """Why this model cannot speak about the curve; empty if nothing plain is wrong."""
+        reasons = []
+        if not 0.98 * self.length[0] <= length <= 1.02 * self.length[1]:
+            reasons.append(
+                f"The length, {length:g} µm, is outside the model's {self.length[0]:.3g} to "
+                f"{self.length[1]:.3g} µm."
+            )
+        if curve.resolution > self.max_floor:
+            reasons.append(
+                f"The map's peaks or bias steps hide levels below {1e3 * curve.resolution:.0f} "
+                f"µeV, and the model needs {1e3 * self.max_floor:.0f} µeV or better."
+            )
+        if len(curve.zeeman) < MIN_POINTS:
+            seen = "A level was found at" if curve.maps else "The curve has"
+            return [*reasons, f"{seen} {len(curve.zeeman)} fields; the model needs {MIN_POINTS}."]
+        return reasons + self._field_objections(curve.zeeman) + self._energy_objections(curve)
+
+    def _field_objections(self, zeeman: np.ndarray) -> list[str]:
+        covered = zeeman[self.covers(zeeman)]
+        runs = f"The Zeeman energy runs from {zeeman[0]:.3g} to {zeeman[-1]:.3g} meV"
+        advice = "Check the field's unit and the g-factor."
+        # A little excess is cut off. More is likelier to be a wrong unit than a long sweep.
+        if zeeman[-1] > 1.5 * self.max_field or len(covered) < MIN_POINTS:
+            return [f"{runs}, and the model stops at {self.max_field:.3g} meV. {advice}"]
+        if np.ptp(covered) < (span := (1 - G_FACTOR_ERROR) * MIN_SPAN * self.max_field):
+            return [f"{runs}, and the model needs a range of {span:.2g} meV or more. {advice}"]
+        if covered[0] > (start := (1 + G_FACTOR_ERROR) * MAX_START * self.max_field):
+            return [f"{runs}, and the model needs it to start below {start:.2g} meV."]
+        return []
+
+    def _energy_objections(self, curve: Curve) -> list[str]:
+        energy = curve.energy
+        # A running median, so that one stray point decides nothing.
+        steady = np.median([energy[:-2], energy[1:-1], energy[2:]], axis=0)
+        if not 0.5 * self.gap[0] <= steady.max() <= 1.1 * self.gap[1] and np.ptp(steady) > 0:
+            return [
+                f"The level reaches {steady.max():.3g} meV, but the model's gaps lie between "
+                f"{self.gap[0]:.2g} and {self.gap[1]:.2g} meV. Either the energy's unit is wrong "
+                "or the device has another gap scale."
+            ]
+        if np.ptp(steady) <= 0.05 * self.gap[1]:
+            return ["The curve is flat: the level does not respond to the field."]
+        # Successive points of white noise differ by √2 of its spread; those of a curve by less.
+        if np.std(np.diff(energy)) > 1.15 * np.std(energy):
+            return ["The curve looks like noise: neighbouring points are unrelated."]
+        return []

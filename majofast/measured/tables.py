@@ -1,0 +1,144 @@
+"""Tables as people save them: find the separator, the header and the rows of numbers."""
+
+import csv
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from majofast.errors import InputError
+from majofast.measured.columns import Column, check_size, names_a_role
+from majofast.measured.numbers import is_number, parse_numbers
+from majofast.measured.units import is_unit, split_label
+
+_SEPARATORS = ("\t", ";", ",", "|", " ")
+_REMARK = re.compile(r"\s*(?:#(?!N/A)|%|//)+\s*")
+_WORD_WITH_UNIT = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|[(\[][^)\]]*[)\]]')
+
+
+class Row(NamedTuple):
+    """The cells of one line, without the empty ones at its end."""
+
+    line: int
+    cells: list[str]
+    remark: bool = False
+
+    @property
+    def numbers(self) -> int:
+        return sum(map(is_number, self.cells))
+
+
+def make_row(line: int, cells: Sequence[str], remark: bool = False) -> Row:
+    """A row with its cells trimmed."""
+    trimmed = [cell.strip() for cell in cells]
+    while trimmed and not trimmed[-1]:
+        trimmed.pop()
+    return Row(line, trimmed, remark)
+
+
+def split_text(text: str) -> list[Row]:
+    """The rows of a text table, split at the separator that yields the most rows of numbers."""
+    lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
+    check_size(len(lines))
+    sample = lines[:: max(1, len(lines) // 100)]
+
+    def fit(separator: str) -> tuple[int, int]:
+        rows = [_split_line(*line, separator) for line in sample]
+        data = [row for row in rows if not row.remark and row.numbers >= 2]
+        return len(data), sum(row.numbers - len(row.cells) for row in data)
+
+    separator = max(_SEPARATORS, key=fit)
+    return [_split_line(*line, separator) for line in lines]
+
+
+def _split_line(number: int, line: str, separator: str) -> Row:
+    if remark := _REMARK.match(line):
+        line = line[remark.end() :]
+    if separator == " ":
+        cells = [cell.strip('"') for cell in _WORD_WITH_UNIT.findall(line)]
+    elif '"' in line:
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error as error:
+            raise InputError(f"line {number} is not a row of a table ({error}).") from None
+    else:
+        cells = line.split(separator)
+    return make_row(number, cells, bool(remark))
+
+
+def table_columns(rows: Sequence[Row], labels: Sequence[str] | None = None) -> list[Column]:
+    """The columns under a table's header. `labels` stands in for a header given elsewhere."""
+    rows = [row for row in rows if row.cells]
+    first = _first_data_row(rows)
+    header, start = _find_header(rows[:first])
+    data = _data_rows(rows[start:], rows[:start])
+    labels = labels or header
+    widest = max(data, key=lambda row: len(row.cells))
+    width = max(len(widest.cells), len(labels))
+    check_size(len(data) * width // 10)
+    if labels and any(map(is_number, widest.cells[len(labels) :])):
+        raise InputError(
+            f"line {widest.line} has {len(widest.cells)} cells, but the header has {len(labels)}. "
+            "Name every column. With decimal commas, separate cells by semicolons or tabs."
+        )
+    lines = [row.line for row in data]
+    columns = []
+    for index in range(width):
+        name, unit = split_label(labels[index] if index < len(labels) else "")
+        name = name or f"column {index + 1}"
+        cells = [row.cells[index] if index < len(row.cells) else "" for row in data]
+        try:
+            columns.append(Column(name, unit, parse_numbers(cells, lines)))
+        except ValueError as fault:
+            columns.append(Column(name, unit, np.full(len(data), np.nan), str(fault)))
+    return columns
+
+
+def _first_data_row(rows: Sequence[Row]) -> int:
+    """Where rows of numbers begin. One or two above the header are settings, and do not count."""
+    run: list[int] = []
+    under_header = False
+    for index, row in enumerate(rows):
+        if row.numbers >= 2 and not row.remark:
+            run.append(index)
+        elif row.numbers == 0 and not under_header:
+            under_header = _header_likeness(row) >= 2
+            run = run if row.remark else []
+        if len(run) == 3:
+            break
+    if not run:
+        raise InputError(
+            "it has no rows of two or more numbers. Expected a table with one point to a row, "
+            "under a header such as 'B (T),E (ueV)'."
+        )
+    return run[0]
+
+
+def _header_likeness(row: Row) -> int:
+    """How many known names and units a row holds, up to those of a curve's full header."""
+    parts = map(split_label, row.cells)
+    return min(4, sum(names_a_role(name) + is_unit(unit) for name, unit in parts))
+
+
+def _find_header(above: Sequence[Row]) -> tuple[list[str], int]:
+    """The column labels among the rows above the data, and the index of the row after them."""
+    worded = [i for i, row in enumerate(above) if len(row.cells) >= 2 and not row.numbers]
+    index = max(reversed(worded), key=lambda i: _header_likeness(above[i]), default=None)
+    if index is None or (above[index].remark and not _header_likeness(above[index])):
+        return [], len(above)
+    names = above[index].cells
+    # Origin and many spreadsheets put the units on a row of their own.
+    if index + 1 in worded and any(map(is_unit, units := above[index + 1].cells)):
+        units = [unit.strip("()[]") for unit in units] + [""] * len(names)
+        return [f"{n} ({u})" if u else n for n, u in zip(names, units, strict=False)], index + 2
+    return names, index + 1
+
+
+def _data_rows(rows: Sequence[Row], above: Sequence[Row]) -> list[Row]:
+    """Leave out remarks, repeats of the header, and words before and after the numbers."""
+    seen = {tuple(row.cells) for row in above if not row.numbers}
+    rows = [row for row in rows if not row.remark and tuple(row.cells) not in seen]
+    first = next(i for i, row in enumerate(rows) if row.numbers >= 2)
+    last = next(i for i in reversed(range(len(rows))) if rows[i].numbers)
+    return rows[first : last + 1]

@@ -1,0 +1,137 @@
+"""Train a classifier on simulated wires, then calibrate it on others."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from majofast.learn.training import Schedule, fit, seeded  # first: it names a missing extra
+from majofast.measured import instrument
+from majofast.measured.classifier import Calibration, Classifier, to_root_scale
+from majofast.measured.data import Curve
+from majofast.measured.domain import Domain
+from majofast.measured.impostors import make_impostors
+from majofast.measured.network import SIGMA_QUANTILES, CurveNetwork, features
+from majofast.measured.wires import Wires
+
+# isort: split
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+BATCH_SIZE = 112
+IMPOSTORS_PER_BATCH = 16
+CALIBRATION_CURVES = 8000
+# The share of the model's own curves that the learned check may refuse.
+REFUSAL_RATE = 0.01
+
+
+def fit_classifier(
+    training: Wires,
+    validation: Wires,
+    *,
+    epochs: float | None = None,
+    core_minutes: float | None = None,
+    seed: int = 0,
+    origin: Mapping[str, Any] | None = None,
+    checkpoint: Path | None = None,
+    progress: bool = True,
+) -> Classifier:
+    """Train on `training` until a budget is spent, and calibrate on `validation`.
+
+    `origin` is JSON that describes the wires. It is saved with the model, and a `checkpoint`
+    is resumed only if it matches.
+    """
+    domain = training.domain()
+    schedule = Schedule(epochs, core_minutes, 4e-3, weight_decay=0.03, optimizer="muon")
+    with seeded(seed):
+        network = CurveNetwork()
+    history = fit(
+        network,
+        _MeasuredBatches(training, domain),
+        _loss,
+        schedule,
+        validation=_MeasuredBatches(validation, domain),
+        seed=seed,
+        progress="training the classifier" if progress else None,
+        checkpoint=checkpoint,
+        identity=origin,
+    )
+    record = {"seed": seed, "wires": len(training), **asdict(history)}
+    classifier = Classifier(network, domain, origin={**(origin or {}), "training": record})
+    return replace(classifier, calibration=calibrate(classifier, validation, seed))
+
+
+class _MeasuredBatches:
+    """Wires measured afresh in every epoch, followed in each batch by a few impostors."""
+
+    def __init__(self, wires: Wires, domain: Domain) -> None:
+        self.wires = wires
+        self.domain = domain
+
+    def __len__(self) -> int:
+        return self.wires.batch_count(BATCH_SIZE)
+
+    def epoch(self, random: np.random.Generator) -> Iterator[list[np.ndarray]]:
+        few = slice(IMPOSTORS_PER_BATCH)
+        for rows, zeeman, energy, visibility in self.wires.batches(BATCH_SIZE, random):
+            false_zeeman, false_energy = make_impostors(
+                zeeman[few], energy[few], self.domain, random
+            )
+            inputs = features(
+                np.concatenate([zeeman, false_zeeman]),
+                instrument.measure(np.concatenate([energy, false_energy]), self.domain, random),
+                self.wires.length[np.concatenate([rows, rows[few]])],
+                self.domain,
+            )
+            sigma = to_root_scale(self.wires.sigma[rows], self.domain)
+            yield [inputs, visibility, sigma.astype(np.float32)]
+
+
+def _loss(network: CurveNetwork, inputs: Tensor, visibility: Tensor, sigma: Tensor) -> Tensor:
+    real = len(sigma)
+    logit, predicted, quantiles, impostor = network(inputs)
+    miss, levels = sigma[:, None] - quantiles[:real], sigma.new_tensor(SIGMA_QUANTILES)
+    is_impostor = torch.arange(len(inputs), device=inputs.device) >= real
+    return (
+        cross_entropy(logit[:real], (visibility < 0).float())
+        + 0.5 * (predicted[:real] - visibility).square().mean()
+        + 2.0 * torch.maximum(levels * miss, (levels - 1) * miss).mean()
+        + 0.2 * cross_entropy(impostor, is_impostor.float())
+    )
+
+
+def calibrate(classifier: Classifier, wires: Wires, seed: int = 0) -> Calibration:
+    """Platt scaling for the phase, conformal margins for sigma, and the refusal threshold."""
+    random, domain = np.random.default_rng(seed), classifier.domain
+    logits, labels, below, above, scores = [], [], [], [], []
+    for _ in range(-(-CALIBRATION_CURVES // len(wires))):
+        for rows, zeeman, energy, visibility in wires.batches(BATCH_SIZE, random):
+            energy, length = instrument.measure(energy, domain, random), wires.length[rows]
+            logit, _, quantiles, impostor = classifier.outputs(zeeman, energy, length)
+            sigma = to_root_scale(wires.sigma[rows], domain)
+            logits.append(logit.ravel())
+            labels.append(visibility.ravel() < 0)
+            below.append(quantiles[:, 0] - sigma)
+            above.append(sigma - quantiles[:, 2])
+            curves = zip(zeeman, energy, length, impostor, strict=True)
+            scores += [s for z, e, size, s in curves if not domain.objections(Curve(z, e), size)]
+    scale, shift = _platt(np.concatenate(logits), np.concatenate(labels))
+    lower, upper = (np.quantile(np.concatenate(m), SIGMA_QUANTILES[2]) for m in (below, above))
+    threshold = np.quantile(scores, 1 - REFUSAL_RATE) if scores else 0.0
+    return Calibration(scale, shift, float(lower), float(upper), float(threshold))
+
+
+def _platt(logits: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    def cost(line: np.ndarray) -> tuple[float, np.ndarray]:
+        fitted = line[0] * logits + line[1]
+        excess = expit(fitted) - labels
+        gradient = np.array([np.mean(excess * logits), np.mean(excess)])
+        return np.mean(np.logaddexp(0, fitted) - labels * fitted), gradient
+
+    best = minimize(cost, [1.0, 0.0], jac=True, bounds=[(0.1, 3), (-5, 5)])
+    return float(best.x[0]), float(best.x[1])

@@ -1,0 +1,219 @@
+"""From a curve to a verdict."""
+
+import math
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from majofast.errors import InputError
+from majofast.measured.data import Curve, make_curve
+from majofast.measured.reading import Layout, read_curve
+
+if TYPE_CHECKING:
+    from majofast.measured.classifier import Classifier
+
+Phase = Literal["topological", "crossover", "trivial", "outside-model"]
+
+CONFIDENT = 0.9
+MIN_WINDOW = 0.1  # meV
+
+CAVEAT = (
+    "This is an inference within a model, not proof. It compares the curve with simulated "
+    "single-band wires and covers the measured fields only. Trivial states can mimic Majorana "
+    "modes, and a probe at one end misses states far from it."
+)
+OWN_DEVICE = (
+    "If the units are right and the device really differs, train a model for it: describe it in "
+    "a TOML file (`majofast example device` writes one to edit), run `majofast run device.toml "
+    "-o DIR`, then `majofast classify FILE --model DIR`. See docs/measured.md."
+)
+
+
+@dataclass(frozen=True)
+class Classification:
+    """The answer for one curve. Energies are in meV.
+
+    Attributes
+    ----------
+    verdict
+        `topological` if a window is at least 0.1 meV wide, `trivial` if `p_topological` nowhere
+        passes 0.5, otherwise `crossover`; or `outside-model`, with `reasons` and no predictions.
+    zeeman, energy
+        The measured points that the answer covers.
+    visibility, p_topological
+        At each of those fields, the expected TV and the probability that it is negative, for the
+        wire without any dot or smooth potential at its ends.
+    sigma, sigma_interval
+        The median disorder strength and its 90% interval.
+    windows
+        The first and last field of each run with `p_topological` above 0.9.
+    """
+
+    verdict: Phase
+    curve: Curve
+    length: float
+    visibility: np.ndarray | None = None
+    p_topological: np.ndarray | None = None
+    sigma: float | None = None
+    sigma_interval: tuple[float, float] | None = None
+    windows: tuple[tuple[float, float], ...] = ()
+    reasons: tuple[str, ...] = ()
+
+    @property
+    def zeeman(self) -> np.ndarray:
+        return self.curve.zeeman
+
+    @property
+    def energy(self) -> np.ndarray:
+        return self.curve.energy
+
+    @property
+    def explanation(self) -> str:
+        """The grounds for the verdict, in words."""
+        if self.p_topological is None:
+            return " ".join(self.reasons)
+        highest = f"{self.p_topological.max():.2f}"
+        if self.verdict == "trivial":
+            return f"No measured field is more likely topological than not (at most p = {highest})."
+        if self.verdict == "topological":
+            low, high = max(self.windows, key=lambda window: window[1] - window[0])
+            return f"From {low:.3g} to {high:.3g} meV, p(topological) stays above {CONFIDENT}."
+        return (
+            f"Some fields may be topological (up to p = {highest}), but p stays above {CONFIDENT} "
+            f"over no range of {MIN_WINDOW} meV."
+        )
+
+    @property
+    def figures(self) -> list[tuple[str, str]]:
+        """The main figures as names and texts, for the page and the terminal alike."""
+        rows = [("Length", f"{self.length:g} µm")]
+        if len(fields := self.zeeman):
+            rows.append(
+                ("Fields", f"{len(fields)}, Vz from {fields[0]:.3g} to {fields[-1]:.3g} meV")
+            )
+        if self.sigma_interval is not None:
+            lower, upper = self.sigma_interval
+            windows = ", ".join(
+                f"{low:.3g} to {high:.3g} meV" if high > low else f"{low:.3g} meV"
+                for low, high in self.windows
+            )
+            rows.append((f"Windows with p > {CONFIDENT}", windows or "none"))
+            rows.append(("Disorder σ", f"{self.sigma:.2f} meV (90%: {lower:.2f} to {upper:.2f})"))
+        return rows
+
+    def to_dict(self) -> dict[str, Any]:
+        """The answer in JSON types, as `majofast classify --json` prints it."""
+        outside = self.verdict == "outside-model"
+        return {
+            "verdict": self.verdict,
+            "reason": self.explanation,
+            "length": self.length,
+            "sigma": self.sigma,
+            "sigma_interval": self.sigma_interval and list(self.sigma_interval),
+            "windows": [list(window) for window in self.windows],
+            "zeeman": self.zeeman.tolist(),
+            "energy": self.energy.tolist(),
+            "visibility": None if self.visibility is None else self.visibility.tolist(),
+            "p_topological": None if self.p_topological is None else self.p_topological.tolist(),
+            "notes": [*self.curve.notes, OWN_DEVICE if outside else CAVEAT],
+        }
+
+
+def classify(
+    data: "str | PathLike[str] | Curve | tuple[ArrayLike, ArrayLike]",
+    length: float,
+    *,
+    model: "Classifier | str | PathLike[str] | None" = None,
+    **layout: Any,
+) -> Classification:
+    """Say whether a measured wire is topological, how disordered it is, and how sure that is.
+
+    Parameters
+    ----------
+    data
+        A lab file holding a curve or a dI/dV map; or arrays ``(zeeman, energy)`` in meV; or a
+        `Curve`, as from `extract_level`.
+    length
+        The length of the proximitised wire in µm.
+    model
+        A `Classifier`, or the folder that `majofast run` wrote. By default, the shipped one.
+    **layout
+        For a file: `g_factor`, and any other attribute of `Layout`.
+
+    Examples
+    --------
+    >>> classify("sweep.csv", length=3.0, g_factor=15).verdict  # doctest: +SKIP
+    'topological'
+    """
+    if not (math.isfinite(length) and length > 0):
+        raise InputError(f"length must be a positive number of µm, not {length}.")
+    curve = _as_curve(data, layout)
+
+    from majofast.measured.classifier import Classifier
+
+    if not isinstance(model, Classifier):
+        model = Classifier.pretrained() if model is None else Classifier.load(model)
+    if reasons := model.domain.objections(curve, length):
+        return Classification("outside-model", curve, length, reasons=tuple(reasons))
+    if not (covered := model.domain.covers(curve.zeeman)).all():
+        note = (
+            f"The model stops at {model.domain.max_field:.3g} meV: the {np.sum(~covered)} "
+            "field(s) above are left out, and the verdict does not cover them."
+        )
+        zeeman, energy = curve.zeeman[covered], curve.energy[covered]
+        curve = replace(curve, zeeman=zeeman, energy=energy, notes=(*curve.notes, note))
+
+    prediction = model.predict(curve.zeeman, curve.energy, length)
+    if prediction.strangeness > 0:
+        reason = (
+            "The curve's shape is unlike those of the simulated wires. Its gap scale, g-factor or "
+            "length may be wrong, it may be too noisy, or it may not follow the lowest level."
+        )
+        return Classification("outside-model", curve, length, reasons=(reason,))
+    windows = find_windows(curve.zeeman, prediction.p_topological)
+    lower, sigma, upper = prediction.sigma.tolist()
+    return Classification(
+        decide(windows, prediction.p_topological),
+        curve,
+        length,
+        prediction.visibility,
+        prediction.p_topological,
+        sigma,
+        (lower, upper),
+        windows,
+    )
+
+
+def find_windows(zeeman: np.ndarray, p_topological: np.ndarray) -> tuple[tuple[float, float], ...]:
+    """The first and last field of each confident run. A hole in the data ends a run."""
+    steps = np.diff(zeeman)
+    confident = p_topological > CONFIDENT
+    joined = confident[:-1] & confident[1:] & (steps < max(MIN_WINDOW, 1.5 * np.median(steps)))
+    starts = zeeman[confident & ~np.r_[False, joined]]
+    ends = zeeman[confident & ~np.r_[joined, False]]
+    return tuple(zip(starts.tolist(), ends.tolist(), strict=True))
+
+
+def decide(windows: tuple[tuple[float, float], ...], p_topological: np.ndarray) -> Phase:
+    """The verdict on a curve that lies within the model."""
+    if any(high - low >= MIN_WINDOW - 1e-9 for low, high in windows):
+        return "topological"
+    return "crossover" if p_topological.max() > 0.5 else "trivial"
+
+
+def _as_curve(data: Any, layout: dict[str, Any]) -> Curve:
+    if isinstance(data, str | PathLike):
+        return read_curve(data, Layout(**layout))
+    if layout:
+        raise InputError(
+            f"{', '.join(layout)} applies to files only. Give arrays in meV; "
+            "zeeman_per_tesla(g_factor) converts a magnetic field."
+        )
+    if isinstance(data, Curve):
+        return data
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        raise InputError("data must be a file's path, a Curve, or a pair (zeeman, energy) in meV.")
+    return make_curve(*data)

@@ -1,0 +1,134 @@
+"""The report on a measured curve or map, and the report on a trained classifier."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+
+from majofast.measured import Classification, Curve
+from majofast.measured.verdict import CAVEAT, CONFIDENT, OWN_DEVICE
+from majofast.report import style
+from majofast.report.page import Report
+
+_SCORES = {
+    "curves": "Curves tested",
+    "refused": "Share refused as outside the model",
+    "calibration_error": "Calibration error of p(topological)",
+    "precision": f"Of the fields with p > {CONFIDENT}, share truly topological",
+    "recall": f"Of the truly topological fields, share with p > {CONFIDENT}",
+    "sigma_coverage": "Share of the 90% intervals that hold the true σ",
+    "sigma_rmse": "RMS error of σ (meV)",
+}
+
+
+def verdict_report(answer: Classification, source: str, origin: Mapping[str, Any]) -> Report:
+    """The page for the `answer` on the file named `source`, by a model of this `origin`."""
+    report = Report(f"Verdict on {source}")
+    report.callout(f"{answer.verdict}: {answer.explanation}", style.PHASE_COLORS[answer.verdict])
+    report.text(CAVEAT)
+    if answer.verdict == "outside-model":
+        report.text(OWN_DEVICE)
+    report.table(["Quantity", "Value"], answer.figures)
+    if answer.curve.maps:
+        caption = "The conductance with its bias offset removed. Dots mark the extracted level: "
+        caption += "check that they follow the innermost peaks."
+        report.figure("map", map_figure(answer.curve), caption)
+    caption = "The lowest level as it was read."
+    if answer.p_topological is not None:
+        caption += " Below it, the probability of a topological bulk and the expected visibility"
+        caption += f" (−1 topological, +1 trivial). Shading marks p > {CONFIDENT}."
+    report.figure("verdict", verdict_figure(answer), caption)
+    report.heading("How the file was read")
+    for note in answer.curve.notes:
+        report.text(note)
+    _describe_model(report, origin)
+    return report
+
+
+def verdict_figure(answer: Classification) -> Figure:
+    """The curve, above what was predicted from it."""
+    panels = [(answer.energy, "lowest level (meV)")]
+    if answer.p_topological is not None and answer.visibility is not None:
+        panels += [(answer.p_topological, "p(topological)"), (answer.visibility, "expected TV")]
+    size = (7.5, 2.0 if len(panels) > 1 else 3.2)
+    figure, grid = style.new_figure(len(panels), size=size, sharex=True, squeeze=False)
+    axes = grid[:, 0]
+    for panel, (values, label) in zip(axes, panels, strict=True):
+        panel.plot(answer.zeeman, values, ".-", color="black", linewidth=0.8)
+        panel.set_ylabel(label)
+        for window in answer.windows:
+            panel.axvspan(*window, color=style.PHASE_COLORS["topological"], alpha=0.25)
+    if len(axes) > 1:
+        axes[1].set(ylim=(-0.05, 1.05), yticks=[0, 0.5, CONFIDENT])
+        axes[2].set(ylim=(-1.1, 1.1), yticks=[-1, 0, 1])
+        for panel in axes[1:]:
+            panel.grid(axis="y", linestyle=":")
+    axes[-1].set_xlabel(style.ZEEMAN_LABEL)
+    return figure
+
+
+def map_figure(curve: Curve) -> Figure:
+    """Each conductance map, with the extracted level drawn on it."""
+    figure, grid = style.new_figure(len(curve.maps), size=(7.5, 3.6), squeeze=False)
+    for panel, scan in zip(grid[:, 0], curve.maps, strict=True):
+        # A root scale shows the faint peaks that the extraction also sees.
+        norm = PowerNorm(0.5, *np.quantile(scan.conductance, [0.005, 0.995]), clip=True)
+        mesh = panel.pcolormesh(scan.zeeman, scan.bias, scan.conductance.T, norm=norm, cmap="Greys")
+        for sign in (1, -1):
+            panel.plot(curve.zeeman, sign * curve.energy, ".", color=style.RED, markersize=4)
+        panel.set(xlabel=style.ZEEMAN_LABEL, ylabel="bias (mV)")
+        figure.colorbar(mesh, label=style.plain(scan.name))
+    return figure
+
+
+def training_report(origin: Mapping[str, Any]) -> Report:
+    """The page for a newly trained classifier."""
+    report = Report("Classifier for measured curves")
+    report.text("Use it with `majofast classify FILE --length L --model FOLDER`.")
+    if "reliability" in origin["test"]:
+        caption = "Stated probability against the share of fields that are truly topological."
+        report.figure("reliability", reliability_figure({"test wires": origin["test"]}), caption)
+    _describe_model(report, origin)
+    return report
+
+
+def reliability_figure(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
+    """The reliability curve of each named set of scores."""
+    figure, axes = style.new_figure(size=(4.6, 4.0))
+    axes.plot([0, 1], [0, 1], ":", color="black", label="ideal")
+    for (name, entry), color in zip(scores.items(), style.OTHER_COLORS, strict=False):
+        stated, found, _ = np.transpose(entry["reliability"])
+        axes.plot(stated, found, "o-", color=color, label=name, markersize=4)
+    axes.set(xlabel="stated p(topological)", ylabel="share truly topological")
+    axes.legend()
+    return figure
+
+
+def _describe_model(report: Report, origin: Mapping[str, Any]) -> None:
+    if test := origin.get("test"):
+        report.heading("How well the model does")
+        report.text(
+            "On simulated wires that it never saw, with all the noise levels, floors and field "
+            "ranges of its training. A real device may differ from every one of them."
+        )
+        report.table(["Measure", "Value"], [(t, test.get(key)) for key, t in _SCORES.items()])
+    if settings := origin.get("sweep"):
+        report.heading("What the model assumes")
+        report.text(
+            "The probabilities hold for wires drawn from these settings. Energies are in meV, "
+            "lengths in µm, the spacing in nm and alpha in eV·Å."
+        )
+        shown = {name: _setting(value) for name, value in settings.items() if value is not None}
+        report.table(["Setting", "Value"], shown.items())
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{law.replace('_', '-')} {_setting(item)}" for law, item in value.items())
+    if isinstance(value, list | tuple):
+        if len(value) > 6:
+            return f"{len(value)} values from {value[0]} to {value[-1]}"
+        return ", ".join(map(str, value))
+    return str(value)
