@@ -1,12 +1,16 @@
 """The `majofast` command."""
 
+import io
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 
 import typer
 
 from majofast.cli import classify, entanglement, learn, sweep, wire
 from majofast.errors import MajofastError
+from majofast.launcher import launch
 
 app = typer.Typer(
     help="Simulate disordered Majorana nanowires and learn from the results.",
@@ -20,7 +24,28 @@ for commands in (sweep, wire, learn, classify, entanglement):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, turning what a user can mend into one message."""
+    words = sys.argv[1:] if arguments is None else list(arguments)
+    launched = launch()
+    follower = words[:1] == ["sweep"] and launched is not None and launched.rank > 0
+    with _silenced() if follower else nullcontext():
+        try:
+            app(args=words, prog_name="majofast")
+        except (MajofastError, OSError) as error:
+            sys.exit(f"majofast: {error}")
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Leave all talking to rank 0, which meets the same errors."""
     try:
-        app(args=arguments, prog_name="majofast")
-    except (MajofastError, OSError) as error:
-        sys.exit(f"majofast: {error}")
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            yield
+    except SystemExit as leaving:
+        if not leaving.code:
+            raise
+        # A launcher may kill all ranks when one fails, so give rank 0 the time to say why.
+        # Once MPI is in use, its shutdown waits for rank 0 anyway.
+        mpi = sys.modules.get("mpi4py.MPI")
+        if mpi is None or mpi.COMM_WORLD.size == 1:
+            time.sleep(2)
+        sys.exit(leaving.code if isinstance(leaving.code, int) else 1)

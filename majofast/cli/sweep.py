@@ -1,3 +1,145 @@
+"""The `sweep` and `status` commands."""
+
+import json
+import sys
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from majofast.errors import InputError
+
+if TYPE_CHECKING:
+    from majofast.sweep import SweepConfig
+
 app = typer.Typer()
+
+
+def _axis(meaning: str) -> Any:
+    return typer.Option(metavar="VALUES", help=f"{meaning}: START:STOP:COUNT or A,B,C.")
+
+
+Preset = Annotated[
+    str | None, typer.Option(metavar="quick|paper", help="3,000 or 150,000 wires to start from.")
+]
+Sigma = Annotated[str | None, _axis("Disorder strengths in meV")]
+Length = Annotated[str | None, _axis("Wire lengths in µm")]
+Zeeman = Annotated[str | None, _axis("Zeeman energies in meV")]
+Realizations = Annotated[int | None, typer.Option(help="Wires in each cell of the grid.")]
+Seed = Annotated[int | None, typer.Option(help="Seed of the disorder and of drawn settings.")]
+Threads = Annotated[
+    int | None, typer.Option(help="Threads per rank. By default, all cores that it may use.")
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="Any setting of the TOML file, such as mu=0:2:21 or lead_mu=5. May be repeated.",
+    ),
+]
+
+
+def load_config(
+    config_file: Path | None, default_preset: str, assignments: Sequence[str] | None, **flags: Any
+) -> "SweepConfig":
+    """Combine the settings: flags override the file, and the file overrides the preset."""
+    from majofast.sweep.config import SweepConfig, read_toml
+
+    settings = {"preset": default_preset} | (read_toml(config_file) if config_file else {})
+    for assignment in assignments or ():
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (name and equals):
+            raise InputError(f"--set takes NAME=VALUE, such as mu=0.5, not {assignment!r}")
+        settings[name.lower().replace("-", "_")] = _parse_assigned(name, text)
+    return SweepConfig(**settings | {name: v for name, v in flags.items() if v is not None})
+
+
+def _parse_assigned(name: str, text: str) -> Any:
+    if not text.startswith(("[", "{", '"')):
+        return text
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"--set {name} has {text!r}, which is not a TOML value") from error
+
+
+@app.command()
+def sweep(
+    config_file: Annotated[
+        Path | None, typer.Argument(metavar="[CONFIG.toml]", help="A file of settings.")
+    ] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The HDF5 file.")] = Path(
+        "sweep.h5"
+    ),
+    preset: Preset = None,
+    sigma: Sigma = None,
+    length: Length = None,
+    zeeman: Zeeman = None,
+    realizations: Realizations = None,
+    seed: Seed = None,
+    assignments: Set = None,
+    threads: Threads = None,
+    grow_from: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="OLD.h5", help="Reuse the wires of a smaller sweep."),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the output instead of resuming it.")
+    ] = False,
+    writer: Annotated[
+        str,
+        typer.Option(metavar="auto|single|mpio", help="Whether one rank writes or every rank."),
+    ] = "auto",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the settings, size and time, and stop.")
+    ] = False,
+) -> None:
+    """Simulate many wires into one file, alone or under mpirun. Run it again to resume.
+
+    With no arguments: the paper's 150,000 wires into sweep.h5.
+    """
+    from majofast.sweep import SweepStopped, run_sweep
+    from majofast.sweep.progress import counted, format_seconds
+    from majofast.sweep.status import describe_plan
+    from majofast.sweep.world import join
+
+    flags = {"sigma": sigma, "length": length, "zeeman": zeeman, "realizations": realizations}
+    config: Any = None
+
+    def load() -> None:
+        nonlocal config
+        config = load_config(config_file, "paper", assignments, preset=preset, seed=seed, **flags)
+        if dry_run:
+            print(describe_plan(config, threads))
+
+    # Only the root reads the settings: the other nodes need not see their files.
+    with join() as world:
+        world.from_root(load)
+    if dry_run:
+        return
+    try:
+        result = run_sweep(
+            config, output, threads=threads, overwrite=overwrite, grow_from=grow_from, writer=writer
+        )
+    except SweepStopped as stopped:
+        advice = ", without --overwrite" if overwrite else ""
+        print(f"majofast: {stopped}{advice}", file=sys.stderr)
+        raise typer.Exit(128 + stopped.signal) from None
+    work = f"{result.computed:,} computed in {format_seconds(result.seconds)}"
+    print(f"{output} is complete: {counted(result.wires, 'wire')}, {work}")
+
+
+@app.command()
+def status(
+    file: Annotated[Path, typer.Argument(help="A sweep, running or not.")] = Path("sweep.h5"),
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
+) -> None:
+    """Show the settings and the progress of a sweep."""
+    from majofast.sweep import SweepFile
+    from majofast.sweep.status import describe_status, sweep_status
+
+    with SweepFile(file) as opened:
+        print(json.dumps(sweep_status(opened)) if as_json else describe_status(opened))

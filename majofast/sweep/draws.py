@@ -1,0 +1,66 @@
+"""Settings drawn per wire, as pure functions of the seed and the wire's coordinates.
+
+Growing a sweep relies on these streams, so they are part of the file format.
+"""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from majofast.sweep.settings import SETTINGS, Draw
+
+_STEP = np.uint64(0x9E3779B97F4A7C15)
+
+
+def draw(name: str, setting: Draw, seed: int, keys: Iterable[np.ndarray]) -> np.ndarray:
+    """Return one value per wire, given the arrays of numbers that tell the wires apart.
+
+    A setting with names gives their positions in `Quantity.names`.
+    """
+    quantity = SETTINGS[name]
+    uniform = _uniform(f"{seed} {name}", keys)
+    if setting.law == "choice":
+        limits = np.cumsum(setting.weights or np.ones(len(setting.values)))
+        chosen = np.searchsorted(limits[:-1], uniform * limits[-1], side="right")
+        return encode(name, setting.values)[chosen]
+    low, high = setting.values
+    # The highest whole number gets the whole interval above it.
+    end = high + 1 if quantity.whole else high
+    if setting.law == "uniform":
+        values = low + uniform * (end - low)
+    else:
+        values = low * (end / low) ** uniform
+    if quantity.whole:
+        return np.clip(np.floor(values), low, high).astype(np.int64)
+    return np.clip(round_digits(values), low, high)
+
+
+def encode(name: str, values: Iterable[float | str]) -> np.ndarray:
+    """Return a setting's values as the numbers that the file stores."""
+    quantity = SETTINGS[name]
+    if quantity.names:
+        return np.array([quantity.names.index(str(value)) for value in values], dtype=np.int8)
+    return np.array(list(values), dtype=np.int64 if quantity.whole else np.float64)
+
+
+def round_digits(values: np.ndarray) -> np.ndarray:
+    """Round to 12 significant digits, which also hides the last bit of a machine's `pow`."""
+    exponent = np.floor(np.log10(np.maximum(np.abs(values), 1e-11))).astype(int)
+    # Powers of ten are exact up to 1e22, so the division gives the decimal's nearest double.
+    scale = np.array([float(10**power) for power in range(23)])[np.maximum(11 - exponent, 0)]
+    return np.rint(values * scale) / scale + 0.0
+
+
+def _uniform(stream: str, keys: Iterable[np.ndarray]) -> np.ndarray:
+    state = np.frombuffer(hashlib.sha256(stream.encode()).digest()[:8], dtype="<u8")
+    for key in keys:
+        state = _mix((state ^ key.astype(np.float64).view(np.uint64)) + _STEP)
+    return (_mix(state + _STEP) >> np.uint64(11)) * 2.0**-53
+
+
+def _mix(state: np.ndarray) -> np.ndarray:
+    """The output function of SplitMix64."""
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))

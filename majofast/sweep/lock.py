@@ -1,0 +1,65 @@
+"""One job per output. HDF5's own lock misses the mpio driver, so a side file carries the lock."""
+
+import fcntl
+import os
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from majofast.errors import MajofastError
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold the output's lock. It dies with the process, so a killed job never blocks the next."""
+    with _acquire(path):
+        try:
+            yield
+        finally:
+            _lock_path(path).unlink(missing_ok=True)
+
+
+def is_running(path: Path) -> bool:
+    """Return whether a job holds the output's lock."""
+    try:
+        with _lock_path(path).open("rb") as stream:
+            fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _acquire(path: Path) -> BinaryIO:
+    # A few tries, because `is_running` holds the lock for an instant too.
+    for _ in range(5):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stream = _lock_path(path).open("ab")
+        except OSError as error:
+            raise MajofastError(
+                f"cannot write in {path.parent} ({error.strerror}); choose another output"
+            ) from error
+        try:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # The last holder may have removed the file between our opening and locking it.
+            if os.path.samestat(os.fstat(stream.fileno()), _lock_path(path).stat()):
+                return stream
+        except (BlockingIOError, FileNotFoundError):
+            time.sleep(0.05)
+        except OSError as error:  # Lustre mounted without `flock`, or NFS without its lock daemon
+            warnings.warn(
+                f"{path.parent} has no file locks ({error.strerror}), so a second job on "
+                f"{path.name} would go unnoticed",
+                stacklevel=1,
+            )
+            return stream
+        stream.close()
+    raise MajofastError(f"another job is writing {path}; wait for it, or choose another output")
+
+
+def _lock_path(path: Path) -> Path:
+    real = path.resolve()
+    return real.with_name(f"{real.name}.lock")

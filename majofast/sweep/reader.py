@@ -1,0 +1,260 @@
+"""Reading a sweep file, finished or not."""
+
+import copy
+import json
+import os
+import weakref
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import h5py
+import numpy as np
+from numpy.typing import ArrayLike
+
+from majofast.errors import InputError
+from majofast.sweep.config import SweepConfig
+from majofast.sweep.devices import (
+    Device,
+    add_feature,
+    bulk_device,
+    decode,
+    own_potentials,
+    row_settings,
+)
+from majofast.sweep.grid import Grid
+from majofast.sweep.layout import FORMAT, FORMAT_VERSION, result_types, variables
+
+if TYPE_CHECKING:
+    import xarray
+
+
+def open_sweep(path: str | PathLike[str]) -> "xarray.Dataset":
+    """Open a sweep as labelled arrays, which are read from the file only when used.
+
+    The sweep may be running or partial. Rows that were unfinished at this call are NaN.
+
+    Examples
+    --------
+    >>> sweep = open_sweep("sweep.h5")  # doctest: +SKIP
+    >>> sweep.visibility.sel(sigma=1.0, length=3.0).mean("realization")  # doctest: +SKIP
+    """
+    from majofast.sweep.dataset import as_dataset  # xarray takes a second to import
+
+    return as_dataset(SweepFile(path))
+
+
+class SweepFile:
+    """A sweep read row by row, where a row is one wire and rows count through `axes` in C order.
+
+    It can be pickled and used from threads and forked workers. It takes no lock, so the sweep may
+    be running.
+
+    Attributes
+    ----------
+    path, config, attrs
+        The file, its settings and its attributes.
+    zeeman
+        The Zeeman energies in meV.
+    outputs
+        The names that `read` takes.
+    shape, rows
+        The size along each of the `axes`, and the number of rows.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path).absolute()
+        if not self.path.is_file():
+            raise InputError(
+                f"{path} {'is not a file' if self.path.exists() else 'does not exist'}"
+            )
+        self._stream = self.path.open("rb")
+        self._close = weakref.finalize(self, self._stream.close)
+        try:
+            # Through a stream, HDF5 neither locks the file nor clashes with another open handle.
+            with h5py.File(self._stream, "r") as file:
+                self._read_header(file)
+        except InputError:
+            raise
+        except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+            raise InputError(f"{path} is not a majofast sweep, or is damaged ({error})") from error
+        self.zeeman = np.array(self.config.zeeman)
+        self.outputs = tuple(result_types(self.config))
+        self.shape, self.rows = self.grid.shape, self.grid.rows
+
+    @cached_property
+    def axes(self) -> dict[str, np.ndarray]:
+        """The values along every dimension but `zeeman`."""
+        axes = {name: decode(name, values) for name, values in self.grid.axes.items()}
+        return axes | {"realization": np.arange(self.config.realizations)}
+
+    @cached_property
+    def done(self) -> np.ndarray:
+        """Whether each row is finished, as it was when first asked."""
+        return self.done_now(np.s_[0 : self.rows])
+
+    @property
+    def finished(self) -> np.ndarray:
+        """The numbers of the finished rows."""
+        return np.flatnonzero(self.done)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every row is finished."""
+        return bool(self.done.all())
+
+    def done_now(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Return whether some rows are finished at this moment."""
+        if isinstance(rows, np.ndarray):
+            return self.stored("done", rows) == 1
+        flags = np.empty(rows.stop - rows.start, np.int8)
+        self._read_into(flags, self.offsets["done"] + rows.start)
+        return flags == 1
+
+    def read(self, name: str, rows: ArrayLike) -> np.ndarray:
+        """Return one of the `outputs` for some rows, as (rows, fields). Unfinished rows are NaN."""
+        if name not in self.outputs:
+            raise InputError(
+                f"{self.path} has no {name}, only {', '.join(self.outputs)}; "
+                "the setting `outputs` adds results to a sweep"
+            )
+        numbers = self._row_numbers(rows)
+        # The flags are read first: a row that they call finished no longer changes.
+        done = self.done[numbers]
+        values = self.stored(name, numbers)
+        values[~done] = np.nan
+        return values.reshape(*np.shape(rows), len(self.zeeman))
+
+    def values(self, name: str, rows: ArrayLike) -> np.ndarray:
+        """Return a setting, or the "realization", of some rows. A length is the simulated one."""
+        if name != "realization" and self.grid.settings.get(name) is None:
+            raise InputError(f"{name} is not a setting of the wires in {self.path}")
+        if name == "length" and "simulated_length" in self.grid.stored:
+            name = "simulated_length"
+        return decode(name, self._setting(name, self._row_numbers(rows))).reshape(np.shape(rows))
+
+    def disorder_ids(self, rows: ArrayLike) -> np.ndarray:
+        """Return a number per row that is the same for rows with the same random numbers.
+
+        Rows that differ only along axes other than sigma, length and realization are one sample
+        seen under other conditions. Keep them on one side of a split into training and test.
+        """
+        numbers = self._row_numbers(rows)
+        ids = np.zeros_like(numbers)
+        for dimension, size in zip(self.grid.dimensions, self.shape, strict=True):
+            if dimension in ("sigma", "length", "realization"):
+                ids = ids * size + self.grid.positions(dimension, numbers)
+        return ids.reshape(np.shape(rows))
+
+    def row(self, **coordinates: Any) -> int:
+        """Return the number of the row with these values on the `axes`."""
+        needed = {name for name, values in self.axes.items() if len(values) > 1}
+        if not needed <= set(coordinates) <= set(self.axes):
+            raise InputError(f"a row is named by {', '.join(self.axes)}, not {list(coordinates)}")
+        positions = []
+        for name, values in self.axes.items():
+            wanted = coordinates.get(name, values[0])
+            if values.dtype == object:
+                found = np.flatnonzero(values == wanted)
+            else:
+                found = np.flatnonzero(np.isclose(values, wanted, rtol=1e-12, atol=0))
+            if not found.size:
+                raise InputError(f"{name} {wanted!r} is not on the axis of {self.path}")
+            positions.append(found[0])
+        return int(np.ravel_multi_index(positions, self.shape))
+
+    def device(self, row: int) -> Device:
+        """Rebuild the wire, the leads and the potential of one row."""
+        (settings,) = row_settings(self.config, self._setting, self._row_numbers(row))
+        own = own_potentials(self.config, np.array(settings["realization"]))
+        return add_feature(bulk_device(self.config, settings, own), settings)
+
+    def stored(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """Return rows of a variable as they lie in the file, finished or not."""
+        variable = self.variables[name]
+        values = np.empty((len(rows), *variable.shape[len(self.shape) :]), variable.dtype)
+        starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()
+        for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
+            offset = self.offsets[name] + int(rows[start]) * values[:1].nbytes
+            self._read_into(values[start:stop], offset)
+        return values
+
+    def close(self) -> None:
+        """Release the file."""
+        self._close()
+
+    def reopened(self) -> Self:
+        """Return this reader or, once it is closed, a new one that counts the same rows as done."""
+        return copy.copy(self) if self._stream.closed else self
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> tuple[Path, str, np.ndarray]:
+        return self.path, self.attrs["uuid"], np.packbits(self.done)
+
+    def __setstate__(self, state: tuple[Path, str, np.ndarray]) -> None:
+        path, identity, done = state
+        SweepFile.__init__(self, path)
+        if self.attrs["uuid"] != identity:
+            raise InputError(f"{path} has been replaced by another sweep; open it again")
+        self.done = np.unpackbits(done, count=self.rows).astype(bool)
+
+    def _read_header(self, file: h5py.File) -> None:
+        if str(file.attrs.get("format")) != FORMAT:
+            raise InputError(f"{self.path} is an HDF5 file, but not a majofast sweep")
+        self.attrs: dict[str, Any] = dict(file.attrs)
+        if self.attrs["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} has format version {self.attrs['format_version']}, and this "
+                f"majofast reads up to {FORMAT_VERSION}; upgrade majofast"
+            )
+        self.offsets = {name: array.id.get_offset() for name, array in _arrays(file).items()}
+        rewritten = InputError(
+            f"{self.path} was cut or rewritten by another program; use the original sweep, "
+            "or open this copy with xarray.open_dataset"
+        )
+        if None in self.offsets.values():
+            raise rewritten
+        self.attrs["history"] = np.bytes_(self.attrs["history"]).decode(errors="replace")
+        settings = json.loads(self.attrs["settings"])
+        if settings["potentials"] is not None:
+            shape = file["potentials"].shape
+            offset = self.offsets["potentials"]
+            settings["potentials"] = np.memmap(self._stream, "<f8", "r", offset, shape)
+        self.config = SweepConfig(**settings)
+        self.grid = Grid(self.config)
+        self.variables = variables(self.grid)
+        for name, variable in self.variables.items():
+            if (file[name].shape, file[name].dtype) != (variable.shape, variable.dtype):
+                raise rewritten
+        for name, values in (self.grid.axes | {"zeeman": np.array(self.config.zeeman)}).items():
+            if not np.array_equal(file[name], values):
+                raise rewritten
+
+    def _setting(self, name: str, rows: np.ndarray) -> np.ndarray:
+        return self.stored(name, rows) if name in self.grid.stored else self.grid.values(name, rows)
+
+    def _row_numbers(self, rows: ArrayLike) -> np.ndarray:
+        numbers = np.ravel(rows)
+        if numbers.size and (
+            numbers.dtype.kind not in "iu" or numbers.min() < 0 or numbers.max() >= self.rows
+        ):
+            raise InputError(f"rows must be whole numbers from 0 to {self.rows - 1}, not {rows}")
+        return numbers.astype(np.int64)
+
+    def _read_into(self, values: np.ndarray, offset: int) -> None:
+        remaining = memoryview(values.reshape(-1).view(np.uint8).data)
+        while remaining:
+            count = os.preadv(self._stream.fileno(), [remaining], offset)
+            if count == 0:
+                raise InputError(f"{self.path} was cut short while it was open")
+            remaining, offset = remaining[count:], offset + count
+
+
+def _arrays(file: h5py.File) -> dict[str, h5py.Dataset]:
+    return {name: item for name, item in file.items() if isinstance(item, h5py.Dataset)}

@@ -1,0 +1,87 @@
+"""Cutting the unfinished rows into tasks that keep every thread of every rank busy to the end."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from majofast.sweep.devices import own_potentials
+from majofast.sweep.grid import Grid
+from majofast.sweep.layout import row_bytes
+from majofast.sweep.simulate import Finished, Task
+
+# A kill loses the task at hand, and each task costs a message and a write.
+TASK_SECONDS = 1.0
+SHORTEST_TASK_SECONDS = 0.1
+TASK_BYTES = 1 << 22
+TASK_ROWS = 2048
+# What a wire costs apart from its length, in sites.
+WIRE_OVERHEAD = 15
+
+
+def costs(grid: Grid, rows: np.ndarray) -> np.ndarray:
+    """Return the predicted cost of each row, in sites."""
+    return grid.sites(rows) + WIRE_OVERHEAD
+
+
+class Schedule:
+    """Hands out the unfinished rows in order, sized by the speed of whoever asks.
+
+    Attributes
+    ----------
+    wires, cost
+        The number and the predicted cost of the rows that were unfinished at the start.
+    """
+
+    def __init__(self, grid: Grid, done: Callable[[slice], np.ndarray], threads: int) -> None:
+        self._grid, self._done, self._threads = grid, done, threads
+        self.wires = self.cost = 0
+        for rows, row_costs in self._unfinished_blocks():
+            self.wires += len(rows)
+            self.cost += int(row_costs.sum())
+        self._cost_left = self.cost
+        size = row_bytes(grid.config)
+        if grid.config.potentials is not None:
+            size += 8 * grid.config.potentials.shape[1]
+        self._most_rows = min(TASK_ROWS, max(1, TASK_BYTES // size))
+        self._runs = self._unfinished_runs()
+        self._start, self._totals = 0, np.zeros(1)
+
+    def next_task(self, last: Finished | None = None) -> Task | None:
+        """Return the next task for a thread that has finished `last`, or None if none is left."""
+        if len(self._totals) == 1:
+            run = next(self._runs, None)
+            if run is None:
+                return None
+            self._start, self._totals = run
+        totals = self._totals
+        affordable = int(totals.searchsorted(totals[0] + self._budget(last), side="right")) - 1
+        count = min(max(affordable, 1), self._most_rows)
+        start, cost = self._start, int(totals[count] - totals[0])
+        self._start, self._totals = start + count, totals[count:]
+        self._cost_left -= cost
+        config = self._grid.config
+        potentials = own_potentials(config, np.arange(start, start + count) % config.realizations)
+        return Task(start, start + count, cost, potentials)
+
+    def _budget(self, last: Finished | None) -> float:
+        if last is None:
+            return 0.0
+        speed = last.cost / last.seconds
+        # Tasks shrink towards the end, so that all threads finish together.
+        share = max(self._cost_left / (3 * self._threads), SHORTEST_TASK_SECONDS * speed)
+        # They grow in steps, because a short task says little about a busy machine's speed.
+        return min(share, TASK_SECONDS * speed, 8 * last.cost)
+
+    def _unfinished_blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for block in self._grid.blocks():
+            rows = block[~self._done(np.s_[int(block[0]) : int(block[-1]) + 1])]
+            if rows.size:
+                yield rows, costs(self._grid, rows)
+
+    def _unfinished_runs(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield the first row of each unfinished stretch, and the running total of its costs."""
+        for rows, row_costs in self._unfinished_blocks():
+            totals = np.concatenate([[0.0], np.cumsum(row_costs)])
+            starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()
+            for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
+                yield int(rows[start]), totals[start : stop + 1]

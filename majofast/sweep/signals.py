@@ -1,0 +1,41 @@
+"""Stopping a sweep in good order on Ctrl-C or at a queue's time limit."""
+
+import signal
+import threading
+from typing import Any, Self
+
+from majofast.errors import MajofastError
+
+
+class SweepStopped(MajofastError):
+    """A signal ended the sweep early. Its finished wires are saved, and a second run resumes."""
+
+    def __init__(self, received: signal.Signals, saved: str = "") -> None:
+        super().__init__(received, saved)
+        self.signal, self._saved = received, saved
+
+    def __str__(self) -> str:
+        return f"stopped by {self.signal.name}; {self._saved}. Run the same command again to resume"
+
+
+class Signals:
+    """Notes SIGINT and SIGTERM in `received` while it is entered."""
+
+    def __init__(self) -> None:
+        self.received: int | None = None
+        self._previous: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                # None is a handler from outside Python, which could not be put back.
+                if signal.getsignal(number) is not None:
+                    self._previous[number] = signal.signal(number, self._note)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    def _note(self, number: int, _: object) -> None:
+        self.received = self.received or number

@@ -1,0 +1,56 @@
+"""The threads that compute on one rank, leaving its main thread free for messages and signals."""
+
+import queue
+import threading
+
+from majofast.sweep.grid import Grid
+from majofast.sweep.simulate import Finished, Task, simulate
+
+
+class Workers:
+    """Threads that each take whole tasks. The kernels release the GIL."""
+
+    def __init__(self, grid: Grid, threads: int, threads_per_wire: int) -> None:
+        self.unanswered = 0
+        self._grid, self._threads_per_wire = grid, threads_per_wire
+        self._tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[Finished | Exception] = queue.SimpleQueue()
+        self._stopping = threading.Event()
+        self._threads = [threading.Thread(target=self._work) for _ in range(threads)]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, task: Task) -> None:
+        """Queue a task. Each gets exactly one answer."""
+        self.unanswered += 1
+        self._tasks.put(task)
+
+    def answer(self, timeout: float) -> Finished | Exception | None:
+        """Return a task's rows or its error, or None if there is none in time."""
+        try:
+            answer = self._answers.get(timeout=timeout)
+        except queue.Empty:
+            return None
+        self.unanswered -= 1
+        return answer
+
+    def stop(self) -> None:
+        """Have all tasks answered with the rows that they have so far."""
+        self._stopping.set()
+
+    def close(self) -> None:
+        """End the threads."""
+        self.stop()
+        for _ in self._threads:
+            self._tasks.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _work(self) -> None:
+        while (task := self._tasks.get()) is not None:
+            try:
+                answer = simulate(self._grid, task, self._threads_per_wire, self._stopping)
+            except Exception as error:
+                self._answers.put(error)
+            else:
+                self._answers.put(answer)
