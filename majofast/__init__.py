@@ -1,3 +1,69 @@
 """Fast simulation of disordered Majorana nanowires."""
 
-__version__ = "0.1.0"
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+# In a checkout, this folder hides the installed one that holds the compiled core.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+from majofast._version import __version__
+from majofast.errors import InputError, MajofastError
+from majofast.wire import (
+    Leads,
+    Nanowire,
+    conductance,
+    end_dot,
+    fermion_parity,
+    gaussian_disorder,
+    hamiltonian,
+    instruction_set,
+    instruction_sets,
+    shape_pairing,
+    smooth_potential,
+    spectrum,
+    splitting,
+    to_kwant,
+    visibility,
+)
+
+if TYPE_CHECKING:
+    from majofast.sweep import SweepConfig, open_sweep, run_sweep
+
+_SWEEP_NAMES = ("SweepConfig", "open_sweep", "run_sweep")
+
+
+def __getattr__(name: str) -> Any:
+    """Load HDF5 and the settings' parser only for those who use sweeps."""
+    if name in _SWEEP_NAMES:
+        return getattr(importlib.import_module("majofast.sweep"), name)
+    raise AttributeError(f"module 'majofast' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)
+
+
+__all__ = [
+    "InputError",
+    "Leads",
+    "MajofastError",
+    "Nanowire",
+    "SweepConfig",
+    "__version__",
+    "conductance",
+    "end_dot",
+    "fermion_parity",
+    "gaussian_disorder",
+    "hamiltonian",
+    "instruction_set",
+    "instruction_sets",
+    "open_sweep",
+    "run_sweep",
+    "shape_pairing",
+    "smooth_potential",
+    "spectrum",
+    "splitting",
+    "to_kwant",
+    "visibility",
+]

@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.18...4.0)
+project(majofast VERSION ${SKBUILD_PROJECT_VERSION} LANGUAGES CXX)
+
+option(MAJOFAST_WERROR "Treat compiler warnings as errors" OFF)
+option(MAJOFAST_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Link-time optimisation could move AVX instructions into code that every processor runs.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+include_directories(csrc)
+add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+if(MAJOFAST_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(MAJOFAST_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1 -O1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+set(PYBIND11_FINDPYTHON ON)
+find_package(pybind11 CONFIG REQUIRED)
+
+pybind11_add_module(_core MODULE
+  csrc/bindings.cpp
+  csrc/solvers/bisection.cpp
+  csrc/solvers/closed_wire.cpp
+  csrc/solvers/dispatch.cpp
+  csrc/solvers/lowest_level.cpp
+  csrc/solvers/model.cpp
+  csrc/solvers/open_wire.cpp
+  csrc/solvers/tasks.cpp)
+target_compile_definitions(_core PRIVATE MAJOFAST_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_core PRIVATE Threads::Threads)
+
+function(add_kernels name)
+  add_library(kernels_${name} OBJECT csrc/kernels/kernels.cpp)
+  target_compile_definitions(kernels_${name} PRIVATE MAJOFAST_ISA=${name})
+  target_compile_options(kernels_${name} PRIVATE ${ARGN})
+  target_sources(_core PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
+endfunction()
+
+add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(avx2 -mavx2 -mfma)
+  add_kernels(avx512 -mavx512f -mavx512dq -mfma)
+endif()
+
+install(TARGETS _core DESTINATION majofast)

@@ -1,0 +1,81 @@
+// The one place that knows the hardware's vectors. Contraction is off in the build, so that a
+// multiply-add is fused exactly where the code says so.
+#pragma once
+
+#include "interface.hpp"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#define MAJOFAST_INLINE [[gnu::always_inline]] inline
+#define MAJOFAST_UNROLL _Pragma("GCC unroll 16")
+
+namespace majofast::MAJOFAST_ISA {
+
+#if defined(MAJOFAST_PORTABLE_WIDTH)  // tries a vector width that the machine lacks
+constexpr int kWidth = MAJOFAST_PORTABLE_WIDTH;
+#elif defined(__AVX512F__)
+constexpr int kWidth = 8;
+#elif defined(__AVX2__)
+constexpr int kWidth = 4;
+#else
+constexpr int kWidth = 2;
+#endif
+
+typedef double Vec __attribute__((vector_size(8 * kWidth)));
+
+#if defined(MAJOFAST_PORTABLE_WIDTH) || !(defined(__x86_64__) || defined(__aarch64__))
+constexpr bool kFused = false;
+MAJOFAST_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return a * b + c; }
+MAJOFAST_INLINE Vec sqrt(Vec a) {
+  for (int lane = 0; lane < kWidth; ++lane) a[lane] = __builtin_sqrt(a[lane]);
+  return a;
+}
+#elif defined(__AVX512F__)
+constexpr bool kFused = true;
+MAJOFAST_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return _mm512_fmadd_pd(a, b, c); }
+MAJOFAST_INLINE Vec sqrt(Vec a) { return _mm512_maskz_sqrt_pd(0xFF, a); }
+#elif defined(__AVX2__)
+constexpr bool kFused = true;
+MAJOFAST_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return _mm256_fmadd_pd(a, b, c); }
+MAJOFAST_INLINE Vec sqrt(Vec a) { return _mm256_sqrt_pd(a); }
+#elif defined(__x86_64__)
+constexpr bool kFused = false;
+MAJOFAST_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return a * b + c; }
+MAJOFAST_INLINE Vec sqrt(Vec a) { return _mm_sqrt_pd(a); }
+#else
+constexpr bool kFused = true;
+MAJOFAST_INLINE Vec mul_add(Vec a, Vec b, Vec c) {
+  return (Vec)vfmaq_f64((float64x2_t)c, (float64x2_t)a, (float64x2_t)b);
+}
+MAJOFAST_INLINE Vec sqrt(Vec a) { return (Vec)vsqrtq_f64((float64x2_t)a); }
+#endif
+
+MAJOFAST_INLINE Vec splat(double value) { return value - Vec{}; }
+MAJOFAST_INLINE Vec load(const double* from) {
+  Vec value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+MAJOFAST_INLINE void store(double* to, Vec value) { __builtin_memcpy(to, &value, sizeof value); }
+MAJOFAST_INLINE Vec reciprocal(Vec a) { return 1.0 / a; }
+MAJOFAST_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
+MAJOFAST_INLINE Vec abs(Vec a) { return max(a, -a); }
+MAJOFAST_INLINE Vec leading(Vec a) { return a; }
+
+MAJOFAST_INLINE double largest(Vec a) {
+  double result = 0;  // passes over NaN
+  for (int lane = 0; lane < kWidth; ++lane) result = a[lane] > result ? a[lane] : result;
+  return result;
+}
+
+// c - a b
+template <class Number>
+MAJOFAST_INLINE Number mul_sub_from(Number a, Number b, Number c) {
+  return mul_add(-a, b, c);
+}
+
+}  // namespace majofast::MAJOFAST_ISA

@@ -1,0 +1,59 @@
+// The recursion behind the visibility. At zero energy a lead with electron self-energy Λ - iΓ turns
+// the BdG equation into the real system
+//   (A + Λ) v + Γ u = 0,   (Aᵀ + Λ) u - Γ v = 0,
+// so inside the wire v and u travel independently.
+#pragma once
+
+#include "frame.hpp"
+
+namespace majofast::MAJOFAST_ISA {
+
+// Rows of a column: v and u on this site, then v and u on the site behind.
+MAJOFAST_INLINE void carry_column(Vec (&column)[8], const Block<Vec>* blocks, Index count) {
+  Spinor v = {column[0], column[1]}, u = {column[2], column[3]};
+  Spinor v_behind = {column[4], column[5]}, u_behind = {column[6], column[7]};
+  for (Index j = count - 1; j >= 0; --j) {
+    const Spinor v_ahead = plus_product(-v_behind, blocks[j], v);
+    const Spinor u_ahead = plus_product(-u_behind, transposed(blocks[j]), u);
+    v_behind = v, u_behind = u;
+    v = v_ahead, u = u_ahead;
+  }
+  const Spinor parts[] = {v, u, v_behind, u_behind};
+  for (int part = 0; part < 4; ++part) {
+    column[2 * part] = parts[part].up;
+    column[2 * part + 1] = parts[part].down;
+  }
+}
+
+inline void carry_zero_modes(const Chain& chain, Fields fields, const double* self_energy,
+                             Index stride, double* pair) {
+  const FieldLanes field = field_lanes(fields, 0);
+  Vec columns[4][8] = {};
+  for (int spin = 0; spin < 2; ++spin) {
+    columns[spin][spin] = columns[2 + spin][2 + spin] = splat(1);
+    for (int row = 0; row < 2; ++row) {
+      const double* entry = self_energy + 2 * (spin + row) * stride;
+      const Vec shift = load(entry), width = -load(entry + stride);
+      columns[spin][4 + row] = columns[2 + spin][6 + row] = -shift;
+      columns[spin][6 + row] = width;
+      columns[2 + spin][4 + row] = -width;
+    }
+  }
+  for (auto& column : columns) turn_to_last_site(chain, column, 8);
+
+  const double spread = largest(abs(field.zeeman));
+  for (Index end = chain.size; end > 0;) {
+    const Index begin = stretch_begin(chain, end, spread);
+    Block<Vec> blocks[kLongestStretch];
+    for (Index j = begin; j < end; ++j) blocks[j - begin] = site_block(chain.sites[j], field);
+    for (auto& column : columns) carry_column(column, blocks, end - begin);
+    orthonormalise<8>(columns);
+    end = begin;
+  }
+
+  for (int row = 0; row < 8; ++row) {
+    for (int c = 0; c < 4; ++c) store(pair + (4 * row + c) * stride, columns[c][row]);
+  }
+}
+
+}  // namespace majofast::MAJOFAST_ISA

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernels/interface.hpp"
+
+namespace majofast {
+
+// The kernels that this processor can run, slowest first.
+std::vector<const Kernels*> usable_kernels();
+
+// Throws std::invalid_argument unless `name` is one of them.
+const Kernels& kernels_named(const std::string& name);
+
+}  // namespace majofast

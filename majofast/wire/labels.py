@@ -1,0 +1,27 @@
+"""Units and settings that go with labelled results."""
+
+import json
+from dataclasses import asdict, fields
+
+from majofast._version import __version__
+from majofast.wire.arguments import Floats
+from majofast.wire.leads import Leads
+from majofast.wire.model import Nanowire
+
+_COORDINATES = {
+    "zeeman": ("Zeeman energy", "meV"),
+    "bias": ("bias", "mV"),
+    "mu": ("chemical potential", "meV"),
+    "x": ("position", "µm"),
+}
+
+
+def coordinate(name: str, values: Floats) -> tuple[str, Floats, dict[str, str]]:
+    long_name, units = _COORDINATES[name]
+    return name, values.copy(), {"long_name": long_name, "units": units}
+
+
+def settings_of(wire: Nanowire, leads: Leads | None = None) -> dict[str, str]:
+    """Dataset attributes, as text that netCDF can store."""
+    settings = {"majofast_version": __version__, "nanowire": json.dumps({f.name: getattr(wire, f.name) for f in fields(wire)})}
+    return settings if leads is None else {**settings, "leads": json.dumps(asdict(leads))}

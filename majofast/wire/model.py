@@ -1,0 +1,155 @@
+"""The semiconductor-superconductor wire."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from majofast.errors import InputError
+from majofast.wire.arguments import Floats, number, positive, real_array
+
+KINETIC_CONSTANT = 38.0998212  # ħ²/2mₑ in meV·nm²
+MAX_SITES = 1_000_000
+_HOPPING_RANGE = (1e-3, 1e6)  # meV
+
+
+@dataclass(frozen=True)
+class Nanowire:
+    """A single-band Rashba wire with induced pairing, on a lattice, with open ends.
+
+    The defaults are those of "Unreasonable effectiveness of unsupervised learning in identifying
+    Majorana topology" (arXiv:2512.13825).
+
+    Parameters
+    ----------
+    length
+        In µm. It is rounded to the nearest whole site (halves up), and holds the rounded value.
+    mu
+        Chemical potential in meV.
+    delta
+        Pairing in meV: one number, or one value per site.
+    alpha
+        Rashba coupling in eV·Å.
+    mass
+        Effective mass in electron masses.
+    spacing
+        Lattice spacing in nm.
+    closing_field
+        Zeeman energy Vc in meV at which the pairing closes, as ``delta * sqrt(1 - (Vz/Vc)**2)``.
+        With None the pairing does not depend on the field.
+    """
+
+    length: float
+    mu: float = 1.0
+    delta: float | Sequence[float] | Floats = 0.2
+    alpha: float = 0.5
+    mass: float = 0.01519
+    spacing: float = 10.0
+    closing_field: float | None = None
+
+    def __post_init__(self) -> None:
+        def keep(name: str, value: object) -> None:
+            object.__setattr__(self, name, value)
+
+        keep("length", positive("length", self.length, "µm", high=1e12))
+        keep("mu", number("mu", self.mu, unit="meV"))
+        keep("alpha", number("alpha", self.alpha, -1e3, 1e3, "eV·Å"))
+        keep("mass", number("mass", positive("mass", self.mass), 1e-6))
+        keep("spacing", number("spacing", positive("spacing", self.spacing), 1e-3, unit="nm"))
+        if self.closing_field is not None:
+            keep("closing_field", positive("closing_field", self.closing_field, "meV"))
+        if not 1 <= self.sites <= MAX_SITES:
+            raise InputError(
+                f"length {self.length:g} µm is {self.sites:,} sites at a spacing of "
+                f"{self.spacing:g} nm, but a wire has 1 to {MAX_SITES:,}; length is in µm"
+            )
+        if not _HOPPING_RANGE[0] <= self.hopping <= _HOPPING_RANGE[1]:
+            raise InputError(
+                f"mass {self.mass:g} and spacing {self.spacing:g} give a hopping of "
+                f"{self.hopping:g} meV, outside {_HOPPING_RANGE[0]:g} to {_HOPPING_RANGE[1]:g}; "
+                "mass is in electron masses and spacing in nm"
+            )
+        keep("length", float(f"{self.sites * self.spacing / 1000:.12g}"))
+
+        delta = real_array("delta", self.delta)
+        if delta.shape not in ((), (self.sites,)):
+            raise InputError(
+                f"delta has shape {delta.shape}, but must be a number or one value for each of "
+                f"the {self.sites} sites"
+            )
+        keep("delta", tuple(delta.tolist()) if delta.ndim else float(delta))
+
+    @property
+    def sites(self) -> int:
+        """The number of lattice sites."""
+        return math.floor(1000 * self.length / self.spacing + 0.5 + 1e-9)
+
+    @property
+    def positions(self) -> Floats:
+        """The middle of each site's cell, in µm from the left end."""
+        return (np.arange(self.sites) + 0.5) * self.spacing / 1000
+
+    @property
+    def hopping(self) -> float:
+        """t in meV."""
+        return KINETIC_CONSTANT / (self.mass * self.spacing**2)
+
+    @property
+    def spin_orbit(self) -> float:
+        """The spin-flip hopping s in meV."""
+        return 100 * self.alpha / (2 * self.spacing)
+
+    @cached_property
+    def pairing(self) -> Floats:
+        """The pairing on each site at zero field, in meV."""
+        pairing = np.full(self.sites, self.delta, dtype=np.float64)
+        pairing.flags.writeable = False
+        return pairing
+
+    def pairing_scale(self, zeeman: Floats) -> Floats:
+        """The factor by which each field weakens the pairing."""
+        if self.closing_field is None:
+            return np.ones_like(zeeman)
+        ratio = np.minimum(np.abs(zeeman), self.closing_field) / self.closing_field
+        return np.sqrt((1 - ratio) * (1 + ratio))
+
+    @property
+    def gap(self) -> float:
+        """The largest pairing along the wire at zero field, in meV."""
+        return float(np.abs(self.pairing).max())
+
+    @property
+    def critical_field(self) -> float:
+        """Where the clean, infinite wire turns topological, Vz² = Δ² + μ², in meV.
+
+        It is infinite if the pairing closes first.
+        """
+        closing = self.closing_field or math.inf
+        field = math.hypot(self.mu, self.gap) / math.hypot(1, self.gap / closing)
+        return field if field < closing else math.inf
+
+    def fermi_velocity(self, zeeman: float = 0.0) -> float:
+        """ħv_F in meV·µm, at the outer Fermi point of the unpaired wire in the continuum."""
+        zeeman = number("zeeman", zeeman, unit="meV")
+        kinetic, rashba = KINETIC_CONSTANT / self.mass, 100 * self.alpha
+        # (kinetic k² - μ)² = Vz² + rashba² k² is a quadratic in k².
+        middle = 2 * kinetic * self.mu + rashba**2
+        discriminant = middle**2 - 4 * kinetic**2 * (self.mu**2 - zeeman**2)
+        if discriminant < 0 or middle + math.sqrt(discriminant) <= 0:
+            raise InputError(f"a wire with mu={self.mu:g} is empty at zeeman={zeeman:g} meV")
+        k = math.sqrt((middle + math.sqrt(discriminant)) / 2) / kinetic
+        spin_orbit_slope = rashba**2 * k / math.hypot(zeeman, rashba * k) if rashba else 0.0
+        return (2 * kinetic * k - spin_orbit_slope) / 1000
+
+    def coherence_length(self, zeeman: float = 0.0) -> float:
+        """ξ = ħv_F / Δ in µm."""
+        velocity = self.fermi_velocity(zeeman)
+        gap = self.gap * float(self.pairing_scale(np.array([zeeman], dtype=np.float64))[0])
+        return velocity / gap if gap else math.inf
+
+    def localization_length(self, sigma: float, zeeman: float = 0.0) -> float:
+        """ℓ_loc = (ħv_F)² / (σ² a) in µm, for site disorder of strength `sigma` in meV."""
+        strength = number("sigma", sigma, 0, unit="meV") ** 2 * self.spacing / 1000
+        return self.fermi_velocity(zeeman) ** 2 / strength if strength else math.inf
