@@ -114,7 +114,8 @@ class SweepConfig(BaseModel):
     barrier_sites_right: Any = None
     barrier_height_right: Any = None
 
-    def __init__(self, /, preset: str = "paper", **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
+        preset = settings.pop("preset", "paper")
         defaults = PRESETS.get(str(preset).lower())
         if defaults is None:
             raise InputError(f"preset must be one of {', '.join(PRESETS)}, not {preset!r}")

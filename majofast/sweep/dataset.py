@@ -1,6 +1,7 @@
 """A sweep file as a lazy xarray Dataset that hides unfinished rows."""
 
 import math
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -21,6 +22,7 @@ def as_dataset(file: SweepFile) -> xr.Dataset:
         known |= {"potential": np.arange(count), "site": np.arange(sites)}
         known["potentials"] = file.config.potentials
     arrays = {}
+    data: Any
     for name, variable in file.variables.items():
         if name in known:
             data = known[name].reshape(variable.shape)

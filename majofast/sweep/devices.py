@@ -1,7 +1,7 @@
 """From one row's settings to its wire, leads and potential."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from majofast.wire import (
     smooth_potential,
 )
 
-Row = Mapping[str, Any]
+Row = dict[str, Any]
 
 _WIRE_SETTINGS = ("length", "mu", "delta", "alpha", "mass", "spacing", "closing_field")
 _LEAD_SETTINGS = ("lead_mu", "barrier_sites", "barrier_height")

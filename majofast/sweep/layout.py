@@ -127,7 +127,6 @@ def create(path: Path, grid: Grid) -> None:
         )
     try:
         with draft.open("w+b") as stream:
-            _reserve(stream.fileno(), needed, path)
             offsets = _write_structure(stream, grid)
             stream.flush()
             _reserve(stream.fileno(), os.fstat(stream.fileno()).st_size, path)

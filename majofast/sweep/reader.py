@@ -244,7 +244,7 @@ class SweepFile:
         if numbers.size and (
             numbers.dtype.kind not in "iu" or numbers.min() < 0 or numbers.max() >= self.rows
         ):
-            raise InputError(f"rows must be whole numbers from 0 to {self.rows - 1}, not {rows}")
+            raise InputError(f"rows must be whole numbers from 0 to {self.rows - 1}, not {numbers}")
         return numbers.astype(np.int64)
 
     def _read_into(self, values: np.ndarray, offset: int) -> None:

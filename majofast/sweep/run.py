@@ -193,7 +193,7 @@ class _Job:
                 computed = 0
             else:
                 computed = self._lead(Leader(self.world, workers, writer, self.signals))
-        self.world.from_all(lambda: writer and writer.close())
+        self.world.from_all(writer.close if writer else lambda: None)
         return computed
 
     def conclude(self, plan: _Plan, computed: int, seconds: float) -> SweepResult:

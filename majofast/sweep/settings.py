@@ -151,7 +151,8 @@ def describe(setting: Any) -> str:
 
 
 def _is_list(given: Any) -> bool:
-    return isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", 1)
+    scalar = isinstance(given, str) or getattr(given, "ndim", None) == 0
+    return isinstance(given, Iterable) and not scalar
 
 
 def _parse_number(given: Any) -> float:

@@ -101,6 +101,6 @@ def _boxes(
             axis, stride = axis - 1, wider
         position = [int(index) for index in np.unravel_index(start, shape)]
         steps = min(shape[axis] - position[axis], (stop - start) // stride)
-        index = (*position[:axis], slice(position[axis], position[axis] + steps))
-        yield index, start, steps * stride
+        span = slice(position[axis], position[axis] + steps)
+        yield (*position[:axis], span), start, steps * stride
         start += steps * stride
