@@ -84,7 +84,7 @@ class Leader(_Rank):
                     self._deal(rank, None)
         patience = _LONE_POLL_SECONDS if self.world.size == 1 else POLL_SECONDS
         present, stopping = self.world.size - 1, False
-        while not stopping or present or self.workers.unanswered:
+        while not stopping or present or self.workers.busy:
             if not stopping and (self.trouble or not self._unanswered):
                 stopping = True
                 for rank in range(1, self.world.size):
@@ -124,7 +124,7 @@ class Follower(_Rank):
     def run(self) -> None:
         """Compute what the root sends, until it says stop."""
         stopping = complained = False
-        while not stopping or self.workers.unanswered:
+        while not stopping or self.workers.busy:
             message = self.world.receive()
             if isinstance(message, Task):
                 self.workers.submit(message)

@@ -50,7 +50,8 @@ def _read_table(path: Path) -> np.ndarray:
         raise ValueError(f"names {path}, which is neither UTF-8 text nor a .npy file") from error
     rows: list[np.ndarray] = []
     for number, line in enumerate(lines, start=1):
-        cells = _split(line.partition("#")[0])
+        # A comment needs its space: "#N/A" is a spreadsheet's missing value.
+        cells = _split(line.partition("# ")[0])
         if not cells:
             continue
         if not rows and not any(map(_is_number, cells)):

@@ -80,8 +80,8 @@ def run_sweep(
 ) -> SweepResult:
     """Simulate every wire of a sweep into one HDF5 file, resuming it if it is partial.
 
-    Under an MPI launcher, call it on every rank: the ranks share the work, rank 0's `config` and
-    `path` count, and all return the same result or raise the same error.
+    Under an MPI launcher, call it on every rank with the same `path`: the ranks share the work,
+    rank 0's `config` counts, and all return the same result or raise the same error.
 
     Parameters
     ----------
@@ -108,9 +108,15 @@ def run_sweep(
     """
     began = time.monotonic()
     with join(comm) as world, Signals() as signals, ExitStack() as stack:
-        abilities = world.from_all(lambda: (rank_threads(threads), h5py.get_config().mpi))
-        job = _Job(world, signals, stack, [count for count, _ in abilities], progress)
-        parallel = _use_mpio(writer, world.size, all(mpio for _, mpio in abilities))
+        ranks = world.from_all(lambda: (rank_threads(threads), h5py.get_config().mpi, Path(path)))
+        counts, drivers, paths = zip(*ranks, strict=True)
+        if len(set(paths)) > 1:
+            raise InputError(
+                "the ranks share one sweep, but were given different outputs; "
+                "for a sweep per rank, pass comm=MPI.COMM_SELF"
+            )
+        job = _Job(world, signals, stack, list(counts), progress)
+        parallel = _use_mpio(writer, world.size, all(drivers))
         plan = world.from_root(lambda: job.prepare(config, path, overwrite, grow_from, parallel))
         computed = job.compute(plan, parallel) if plan.unfinished else 0
         return world.from_root(lambda: job.conclude(plan, computed, time.monotonic() - began))
@@ -233,7 +239,7 @@ class _Job:
         # Every rank must have reached the file before any enters the collective opening.
         self.world.from_all(open_here)
         if parallel:
-            opened[0].open(plan.path, self.world.communicator)
+            self.world.from_all(lambda: opened[0].open(plan.path, self.world.communicator))
         return opened[0] if opened else None
 
     def _say(self, line: str) -> None:

@@ -85,9 +85,10 @@ def join(communicator: Any = None) -> Iterator[World]:
         yield World(private)
     except MajofastError:
         raise  # raised on all ranks together
-    except BaseException:
+    except BaseException as error:
+        if not isinstance(error, KeyboardInterrupt):
+            traceback.print_exc(file=sys.__stderr__)
         # The other ranks would wait for this one for ever.
-        traceback.print_exc(file=sys.__stderr__)
         private.Abort(1)
     finally:
         private.Free()
@@ -134,6 +135,7 @@ def _launched_communicator() -> Any:
         raise MajofastError(
             f"the launcher started several ranks ({launched.variable} is set), but each believes "
             f"it is alone: the launcher does not match the MPI library that mpi4py loaded "
-            f"({library[:60]}). Use that library's own mpirun or, with srun, its --mpi option"
+            f"({library[:60]}). Use that library's own mpirun or, with srun, its --mpi option. "
+            f"To run one process on purpose, unset {launched.variable}"
         )
     return world

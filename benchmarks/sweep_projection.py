@@ -1,0 +1,212 @@
+"""Project a sweep of 100 times the paper's grid onto many ranks. These are not measurements.
+
+    mpirun -n 2 python benchmarks/sweep_projection.py
+
+It measures what a wire, a message and a write cost here, then plays the real scheduler against a
+simulated clock. The model has one core per rank and one disk like this one for all of them. Rank 0
+only deals and writes, though it really computes too. It leaves out the network, and the launch.
+The mpio writer is projected only where h5py has that driver.
+"""
+
+import heapq
+import itertools
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+from mpi4py import MPI
+
+from majofast.sweep import SweepConfig, SweepFile
+from majofast.sweep.grid import Grid
+from majofast.sweep.layout import create, result_types, row_bytes
+from majofast.sweep.schedule import Schedule
+from majofast.sweep.simulate import Finished, Task, simulate
+from majofast.sweep.world import POLL_SECONDS, World
+from majofast.sweep.writers import COMMIT_SECONDS, ParallelWriter, Writer
+
+PAPER = SweepConfig()
+LARGE = PAPER.replace(realizations=100 * PAPER.realizations)
+TASK_ROWS = 128
+RANKS = (64, 256, 512, 1024, 2048, 4096)
+
+
+@dataclass
+class Costs:
+    """Seconds."""
+
+    wire: np.ndarray  # per cell of the grid, sigma by length
+    start: float  # imports, compiling, making the file and finding the unfinished rows
+    deal: float  # to cut one task
+    message: float  # for rank 0 to take a report and post a task
+    message_row: float  # the same, per row of results that the report carries
+    write: dict[str, float]  # per call, on the rank that writes
+    disk_row: float  # per row, synced
+
+
+def blank(rows: int) -> dict[str, np.ndarray]:
+    return {name: np.ones((rows, 512), dtype) for name, dtype in result_types(PAPER).items()}
+
+
+def time_wires() -> np.ndarray:
+    """Time wires at a few sigmas and every length, and interpolate in sigma."""
+    sigmas, wires = PAPER.sigma[::12] + PAPER.sigma[-1:], 4
+    grid = Grid(PAPER.replace(sigma=sigmas, realizations=wires))
+    simulate(grid, Task(0, 1, 1), 1, threading.Event())
+    seconds = []
+    for start in range(0, grid.rows, wires):
+        began = time.thread_time()
+        simulate(grid, Task(start, start + wires, 1), 1, threading.Event())
+        seconds.append((time.thread_time() - began) / wires)
+    by_length = np.reshape(seconds, grid.shape[:2]).T
+    return np.transpose([np.interp(PAPER.sigma, sigmas, column) for column in by_length])
+
+
+def time_messages(world: World, rows: int, count: int = 300) -> float:
+    report = Finished(0, rows, 1.0, 1.0, blank(rows) if rows else {})
+    world.from_all(lambda: None)
+    began = time.perf_counter()
+    for _ in range(count):
+        if not world.is_root:
+            world.tell_root(report)
+        while world.receive() is None:
+            pass
+        if world.is_root:
+            world.post(1, Task(0, 1, 1.0))
+    world.finish_sending()
+    return (time.perf_counter() - began) / count
+
+
+def time_writes(path: Path, parallel: bool, rows: int, calls: int) -> float:
+    with SweepFile(path) as file:
+        writer = (ParallelWriter if parallel else Writer)(path, file.offsets)
+    if parallel:
+        writer.open(path, MPI.COMM_SELF)
+    results, began = blank(rows), time.perf_counter()
+    with closing(writer):
+        for call in range(calls):
+            writer.write(call * rows, results)
+            writer.commit_if_due()
+    return (time.perf_counter() - began) / calls
+
+
+def time_start(folder: Path) -> float:
+    began = time.perf_counter()
+    code = "import majofast.cli.main, majofast.sweep, majofast.wire as w; "
+    subprocess.run(
+        [sys.executable, "-c", code + "w.gaussian_disorder(w.Nanowire(1), 1)"], check=True
+    )
+    # One field keeps the file small; reserving space takes no time to speak of.
+    grid = Grid(LARGE.replace(zeeman=[1.0]))
+    create(folder / "large.h5", grid)
+    with SweepFile(folder / "large.h5") as file:
+        Schedule(grid, file.done_now, 1)
+    return time.perf_counter() - began
+
+
+def fresh_schedule(threads: int) -> Schedule:
+    return Schedule(Grid(LARGE), lambda rows: np.zeros(rows.stop - rows.start, bool), threads)
+
+
+def measure(folder: Path, message: float, full_message: float) -> Costs:
+    path = folder / "sweep.h5"
+    create(path, Grid(PAPER))
+    disk_row = time_writes(path, False, TASK_ROWS, 1000) / TASK_ROWS
+    # A call of one row stands for the fixed cost; the flag makes it three stores instead of two.
+    writers = {"single": False} | ({"mpio": True} if h5py.get_config().mpi else {})
+    write = {name: 1.5 * time_writes(path, mpio, 1, 1000) for name, mpio in writers.items()}
+    schedule, last = fresh_schedule(1), Finished(0, 0, 1e5, 1.0, {})
+    began = time.perf_counter()
+    for _ in range(5000):
+        schedule.next_task(last)
+    deal = (time.perf_counter() - began) / 5000
+    message_row = (full_message - message) / TASK_ROWS
+    return Costs(time_wires(), time_start(folder), deal, message, message_row, write, disk_row)
+
+
+def project(costs: Costs, ranks: int, writer: str) -> float:
+    """Return the seconds from the first task to the last row on disk."""
+    schedule = fresh_schedule(ranks)
+    edges = np.arange(costs.wire.size + 1) * LARGE.realizations
+    totals = np.concatenate([[0], np.cumsum(costs.wire.ravel() * LARGE.realizations)])
+    root = disk = 0.0  # when each is next free
+    busy_until = [0.0] * ranks
+    running: list[tuple[float, int, Task, float]] = []
+    waiting = [deque() for _ in range(ranks)]
+    idle = set(range(1, ranks))
+
+    def begin(rank: int) -> None:
+        arrival, task = waiting[rank].popleft()
+        seconds = float(np.diff(np.interp([task.start, task.stop], edges, totals))[0])
+        heapq.heappush(running, (max(arrival, busy_until[rank]) + seconds, rank, task, seconds))
+        idle.discard(rank)
+
+    def deal(rank: int, last: Finished | None) -> None:
+        nonlocal root
+        root += costs.deal + costs.message
+        if task := schedule.next_task(last):
+            waiting[rank].append((root + POLL_SECONDS, task))
+        if rank in idle and waiting[rank]:
+            begin(rank)
+
+    for _, rank in itertools.product(range(2), range(1, ranks)):
+        deal(rank, None)
+    while running:
+        now, rank, task, seconds = heapq.heappop(running)
+        rows = task.stop - task.start
+        idle.add(rank)
+        if writer == "mpio":
+            disk = max(disk, now) + rows * costs.disk_row
+            busy_until[rank] = now + costs.write[writer] + rows * costs.disk_row
+            # A rank's sync holds its report back once the disk is a whole commit behind.
+            root = max(root, busy_until[rank], disk - COMMIT_SECONDS)
+        else:
+            root = max(root, now) + rows * costs.message_row
+            # The rank spins until rank 0 takes the rows, on the core that computes its next task.
+            busy_until[rank] = now + (root - now + POLL_SECONDS) / 2
+        deal(rank, Finished(task.start, rows, task.cost, seconds, {}))
+        if writer == "single":
+            root += costs.write[writer] + rows * costs.disk_row
+    return max(root, disk)
+
+
+def main() -> None:
+    world = World(MPI.COMM_WORLD)
+    if world.size != 2:
+        sys.exit("run this with: mpirun -n 2")
+    messages = time_messages(world, 0), time_messages(world, TASK_ROWS)
+    world.from_root(lambda: report(*messages))
+
+
+def report(message: float, full_message: float) -> None:
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        costs = measure(Path(folder), message, full_message)
+    wire, size = costs.wire.mean(), row_bytes(PAPER)
+    work = wire * Grid(LARGE).rows
+    print(f"wire {wire * 1e3:.2f} ms ({work / 3600:.1f} core-hours), start {costs.start:.1f} s")
+    print(f"deal {costs.deal * 1e6:.0f} µs, message {costs.message * 1e6:.0f} µs")
+    print(
+        f"MPI {size / costs.message_row / 1e6:.0f} MB/s, disk {size / costs.disk_row / 1e6:.0f} MB/s"
+    )
+    limits = {"single": wire / (costs.message_row + costs.disk_row), "mpio": wire / costs.disk_row}
+    for writer, call in costs.write.items():
+        print(f"{writer}: {call * 1e6:.0f} µs a write, saturates near {limits[writer]:.0f} ranks")
+        for ranks in RANKS:
+            seconds = project(costs, ranks, writer) + costs.start
+            print(f"  {ranks:5} ranks: {seconds:6.0f} s, efficiency {work / ranks / seconds:.1%}")
+    if "mpio" in costs.write:
+        costs.disk_row = size / 10e9
+        seconds = project(costs, RANKS[-1], "mpio") + costs.start
+        efficiency = work / RANKS[-1] / seconds
+        print(f"mpio at an assumed 10 GB/s, {RANKS[-1]} ranks: {seconds:.0f} s, {efficiency:.1%}")
+
+
+if __name__ == "__main__":
+    main()
