@@ -18,13 +18,15 @@ MAX_START = 0.5
 class Domain:
     """The extent of a classifier's training data. Energies are in meV and lengths in µm.
 
-    `gap` bounds the highest point of a curve. Noise and floor scale with it, so that a model of
-    a device with a larger gap expects broader peaks.
+    `gap` is the usual range of the level at zero field. Noise and floor scale with it, so that a
+    model of a device with a larger gap expects broader peaks. Confinement lifts the level of a
+    short wire above the gap, so `ceilings` bound it in equal steps of log length.
     """
 
     length: tuple[float, float]
     sigma: tuple[float, float]
     gap: tuple[float, float]
+    ceilings: tuple[float, ...]
     max_field: float
     field_step: float
     max_points: int
@@ -57,7 +59,8 @@ class Domain:
         if len(curve.zeeman) < MIN_POINTS:
             seen = "A level was found at" if curve.maps else "The curve has"
             return [*reasons, f"{seen} {len(curve.zeeman)} fields; the model needs {MIN_POINTS}."]
-        return reasons + self._field_objections(curve.zeeman) + self._energy_objections(curve)
+        reasons += self._field_objections(curve.zeeman)
+        return reasons + self._energy_objections(curve, length)
 
     def _field_objections(self, zeeman: np.ndarray) -> list[str]:
         covered = zeeman[self.covers(zeeman)]
@@ -72,17 +75,21 @@ class Domain:
             return [f"{runs}, and the model needs it to start below {start:.2g} meV."]
         return []
 
-    def _energy_objections(self, curve: Curve) -> list[str]:
+    def _energy_objections(self, curve: Curve, length: float) -> list[str]:
         energy = curve.energy
         # A running median, so that one stray point decides nothing.
         steady = np.median([energy[:-2], energy[1:-1], energy[2:]], axis=0)
-        if not 0.5 * self.gap[0] <= steady.max() <= 1.1 * self.gap[1] and np.ptp(steady) > 0:
+        lengths = np.geomspace(*self.length, len(self.ceilings))
+        ceiling = 1.1 * np.interp(length, lengths, self.ceilings)
+        # A sweep that starts late may never see the level near the gap.
+        least = 0.5 * self.gap[0] if curve.zeeman[0] <= 0.05 * self.max_field else 0.0
+        if not least <= steady.max() <= ceiling and np.ptp(steady) > 0:
             return [
-                f"The level reaches {steady.max():.3g} meV, but the model's gaps lie between "
-                f"{self.gap[0]:.2g} and {self.gap[1]:.2g} meV. Either the energy's unit is wrong "
-                "or the device has another gap scale."
+                f"The level reaches {steady.max():.3g} meV, where the model's wires of this length "
+                f"reach {self.gap[0]:.2g} to {ceiling:.2g} meV. Its unit may be wrong, the device "
+                "may have another gap scale, or the lowest level may have been missed."
             ]
-        if np.ptp(steady) <= 0.05 * self.gap[1]:
+        if np.ptp(steady) <= 0.03 * self.gap[1]:
             return ["The curve is flat: the level does not respond to the field."]
         # Successive points of white noise differ by √2 of its spread; those of a curve by less.
         if np.std(np.diff(energy)) > 1.15 * np.std(energy):

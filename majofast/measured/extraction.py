@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.signal import find_peaks
+import scipy  # its submodules load on first use, which spares a plain curve a second
 
 from majofast.errors import InputError
 from majofast.measured.data import ConductanceMap, Curve, make_curve
@@ -36,7 +35,7 @@ def extract_level(*maps: ConductanceMap, bias_offset: float | None = None) -> Cu
         offset = find_bias_offset(scan) if bias_offset is None else bias_offset
         notes.append(f"Removed a bias offset of {1e3 * offset:.1f} µV from {scan.name!r}.")
         centred.append(replace(scan, bias=scan.bias - offset))
-        levels, resolution = _innermost_peaks(centred[-1])
+        levels, resolution = _innermost_level(centred[-1])
         rows = np.searchsorted(fields, scan.zeeman)
         lowest[rows] = np.fmin(lowest[rows], levels)
         resolutions.append(resolution)
@@ -60,17 +59,19 @@ def find_bias_offset(scan: ConductanceMap) -> float:
             f"the bias runs from {bias[0]:.3g} to {bias[-1]:.3g} mV, so its offset cannot be found "
             "from the symmetry about zero. Give it with --bias-offset, which may be 0."
         )
-    # Peaks at ±E differ in height but not in place, so compare compressed traces.
-    smooth = gaussian_filter1d(scan.conductance, 1.0, axis=1, mode="nearest")
-    shape = np.sqrt(smooth - smooth.min(axis=1, keepdims=True))
-    slope = np.gradient(shape, axis=1)
+    # Peaks at ±E agree in place but not in height. So compare where the peaks are, not how tall:
+    # otherwise one bright peak, matched with itself, would be moved to zero bias.
+    smooth = scipy.ndimage.gaussian_filter1d(scan.conductance, 1.0, axis=1, mode="nearest")
+    faint = 5 * (_noise(scan.conductance) + 1e-4 * np.ptp(smooth)) or 1.0
+    height = np.arcsinh((smooth - smooth.min(axis=1, keepdims=True)) / faint)
+    peaked = np.tanh(-5 * np.gradient(np.gradient(height, axis=1), axis=1).clip(max=0))
     centres = np.linspace(bias[0], bias[-1], 2 * count - 1)
 
     def best_centre(window: np.ndarray) -> float:
         # The convolution of a trace with itself compares it with its mirror image about every
-        # half step. Slopes carry no background, and are odd about the centre.
-        transform = np.fft.rfft(slope * window, 2 * count, axis=1)
-        match = -np.fft.irfft(np.sum(transform**2, axis=0))[: 2 * count - 1]
+        # half step.
+        transform = np.fft.rfft(peaked * window, 2 * count, axis=1)
+        match = np.fft.irfft(np.sum(transform**2, axis=0))[: 2 * count - 1]
         best = int(np.argmax(np.where(np.abs(centres) <= reach, match, -np.inf)))
         return float(np.interp(_summit(match, best), np.arange(len(centres)), centres))
 
@@ -80,19 +81,32 @@ def find_bias_offset(scan: ConductanceMap) -> float:
     return best_centre(np.clip(inside / (reach / 2), 0, 1))
 
 
-def _innermost_peaks(scan: ConductanceMap) -> tuple[np.ndarray, float]:
-    """Each trace's peak nearest to zero bias, NaN if it has none, and the map's resolution."""
+def _innermost_level(scan: ConductanceMap) -> tuple[np.ndarray, float]:
+    """Each trace's lowest level, NaN if it shows none, and the map's resolution."""
     step = scan.bias[1] - scan.bias[0]
     if not scan.bias[0] - step <= 0 <= scan.bias[-1] + step:
         raise InputError("the bias range does not reach zero once the offset is removed.")
+    sharp, widths = _innermost_peaks(scan, max(_SMOOTHING, 0.4 * step))
+    narrow = np.quantile(widths, 0.25) if widths else 0.0
+    # Smoothing to the peaks' own width brings out faint ones, but blurs: it counts only where
+    # it finds a level well inside the sharp one.
+    blur = max(narrow / 2.5, 1.2 * step)
+    faint, _ = _innermost_peaks(scan, blur)
+    levels = np.where(np.isnan(sharp) | (faint < sharp - 3 * blur), faint, sharp)
+    return levels, float(max(_MERGING * narrow, step / 2))
+
+
+def _innermost_peaks(scan: ConductanceMap, smoothing: float) -> tuple[np.ndarray, list[float]]:
+    """The distance from zero of each symmetrised trace's nearest peak, and the peaks' widths."""
+    step = scan.bias[1] - scan.bias[0]
     # Half steps, so that a zero between two measured points blurs nothing.
     middle = int(2 * max(-scan.bias[0], scan.bias[-1]) / step)
     energies = np.arange(-middle, middle + 1) * step / 2
     covered = (energies >= scan.bias[0] - step) & (energies <= scan.bias[-1] + step)
-    width = max(_SMOOTHING / step, 0.4)
-    smooth = gaussian_filter1d(scan.conductance, width, axis=1, mode="nearest")
-    kernel = gaussian_filter1d(np.eye(1, 2 * len(scan.bias) + 1, len(scan.bias))[0], width)
-    both_signs = np.mean(covered & covered[::-1]) > 0.9
+    width = min(smoothing / step, len(scan.bias) / 10)
+    smooth = scipy.ndimage.gaussian_filter1d(scan.conductance, width, axis=1, mode="reflect")
+    kernel = scipy.ndimage.gaussian_filter1d(np.eye(1, len(scan.bias), len(scan.bias) // 2), width)
+    both_signs = np.mean(covered & covered[::-1]) > 0.5
     noise = _noise(scan.conductance) * np.linalg.norm(kernel) / np.sqrt(2 if both_signs else 1)
 
     levels, widths = np.full(len(smooth), np.nan), []
@@ -100,15 +114,14 @@ def _innermost_peaks(scan: ConductanceMap) -> tuple[np.ndarray, float]:
         trace = np.interp(energies, scan.bias, measured) * covered
         trace = (trace + trace[::-1]) / (covered.astype(int) + covered[::-1])
         prominence = max(_PROMINENCE * noise, _CONTRAST * np.ptp(trace))
-        peaks, shapes = find_peaks(trace, prominence=prominence, width=0)
+        peaks, shapes = scipy.signal.find_peaks(trace, prominence=prominence, width=0)
         if len(outer := np.flatnonzero(peaks >= middle)):
             peak = peaks[outer[0]]
             # Noise on top of one zero-bias peak makes twins, with no real dip between them.
             split = trace[peak] - trace[middle] > prominence / 3
             levels[row] = abs(_summit(trace, peak) - middle) * step / 2 if split else 0.0
             widths.append(shapes["widths"][outer[0]] * step / 2)
-    narrow = np.quantile(widths, 0.25) if widths else 0.0
-    return levels, float(max(_MERGING * narrow, step / 2))
+    return levels, widths
 
 
 def _noise(conductance: np.ndarray) -> float:

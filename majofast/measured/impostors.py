@@ -31,7 +31,7 @@ def make_impostors(
     turn = (np.arange(points) + (points * between(0.2, 0.8)).astype(int)) % points
     forgeries = [
         (zeeman, energy * between(0.12, 0.35)),  # a smaller gap
-        (zeeman, energy * np.maximum(between(2, 4), height / energy.max(axis=1, keepdims=True))),
+        (zeeman, energy * np.maximum(between(2, 5), height / energy.max(axis=1, keepdims=True))),
         (zeeman * between(0.15, 0.4), energy),  # far too small a g-factor
         (zeeman, energy[:, ::-1]),
         (zeeman, np.take_along_axis(energy, turn, axis=1)),

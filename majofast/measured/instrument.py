@@ -57,7 +57,7 @@ def measure(energy: np.ndarray, domain: Domain, random: np.random.Generator) -> 
     real = _some(0.93, rows, random)
     noise = domain.max_noise * random.random((rows, 1)) ** 1.5 * real
     floor = domain.max_floor * random.random((rows, 1)) ** 2 * real * _some(0.9, rows, random)
-    energy = np.where(real & _some(0.15, rows, random), _miss_levels(energy, random), energy)
+    energy = np.where(real & _some(0.2, rows, random), _miss_levels(energy, random), energy)
     seen = blur(energy, noise, floor, random)
     pixel = 0.5 * domain.max_floor * random.uniform(0.05, 1, (rows, 1))
     return np.where(real & _some(0.1, rows, random), pixel * np.round(seen / pixel), seen)
@@ -71,8 +71,10 @@ def _miss_levels(energy: np.ndarray, random: np.random.Generator) -> np.ndarray:
     top = energy.max(axis=1, keepdims=True)
     for chance in (1.0, 0.6, 0.4, 0.3):
         centre, height, tilt, width = random.random((4, rows, 1))
-        inside = np.abs(position - centre) < 0.5 / points + 0.12 * width**2
-        higher = top * np.clip(height * (1 - 0.6 * centre) - 2 * tilt * (position - centre), 0, 1)
+        inside = np.abs(position - centre) < 0.5 / points + 0.25 * width**2
+        higher = top * np.clip(
+            height * (1 - 0.6 * centre) - (3 * tilt - 1) * (position - centre), 0, 1
+        )
         energy = np.where(inside & _some(chance, rows, random), np.maximum(energy, higher), energy)
     return energy
 

@@ -27,7 +27,7 @@ def features(
     step = np.diff(field, axis=1, prepend=2 * field[:, :1] - field[:, 1:2]).clip(1e-3)
     bend = np.diff(rise, axis=1, append=rise[:, -1:])
     channels = [
-        4 * level - 1,
+        2.5 * np.arcsinh(2 * level) - 1.2,
         np.log(level + 0.002) / 2 + 1.5,
         np.arcsinh(rise / 0.005) / 2,
         np.arcsinh(rise / step * domain.gap[1] / domain.max_field * 3),  # |dE/dVz| ≤ 1
@@ -35,7 +35,7 @@ def features(
         4 * field - 1.5,
         np.log(step) + 4.3,
         np.log(length[:, None] / np.sqrt(domain.length[0] * domain.length[1])),
-        4 * level[:, :1] - 2,
+        2.5 * np.arcsinh(2 * level[:, :1]) - 2.5,
     ]
     return np.stack(np.broadcast_arrays(*channels), axis=-1, dtype=np.float32)
 

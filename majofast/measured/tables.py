@@ -139,6 +139,11 @@ def _data_rows(rows: Sequence[Row], above: Sequence[Row]) -> list[Row]:
     """Leave out remarks, repeats of the header, and words before and after the numbers."""
     seen = {tuple(row.cells) for row in above if not row.numbers}
     rows = [row for row in rows if not row.remark and tuple(row.cells) not in seen]
-    first = next(i for i, row in enumerate(rows) if row.numbers >= 2)
-    last = next(i for i in reversed(range(len(rows))) if rows[i].numbers)
-    return rows[first : last + 1]
+
+    def is_data(index: int) -> bool:
+        # Even a spoilt row counts, so that it is reported rather than dropped.
+        row = rows[index]
+        return row.numbers > 0 or sum(cell.lstrip("+-")[:1].isdigit() for cell in row.cells) >= 2
+
+    indices = range(len(rows))
+    return rows[next(filter(is_data, indices)) : next(filter(is_data, reversed(indices))) + 1]

@@ -56,11 +56,15 @@ class Wires:
 
     def domain(self) -> Domain:
         """The extent of these wires."""
-        tops = self.splitting.max(axis=1)
+        tops, at_zero = self.splitting.max(axis=1), self.splitting[:, 0]
+        lengths = np.geomspace(self.length.min(), self.length.max(), 8)
+        # Wires at least as long as the step before, so that no step is short of wires.
+        longer = [self.length >= 0.999 * start for start in (lengths[0], *lengths[:-1])]
         return Domain(
             length=(float(self.length.min()), float(self.length.max())),
             sigma=(float(self.sigma.min()), float(self.sigma.max())),
-            gap=(float(np.quantile(tops, 0.02)), float(np.quantile(tops, 0.999))),
+            gap=(float(np.quantile(tops, 0.01)), float(np.quantile(at_zero, 0.9))),
+            ceilings=tuple(float(np.quantile(tops[rows], 0.999)) for rows in longer),
             max_field=float(self.zeeman[-1]),
             field_step=float(np.median(np.diff(self.zeeman))),
             max_points=min(MAX_POINTS, len(self.zeeman)),

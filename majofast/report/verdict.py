@@ -120,15 +120,4 @@ def _describe_model(report: Report, origin: Mapping[str, Any]) -> None:
             "The probabilities hold for wires drawn from these settings. Energies are in meV, "
             "lengths in µm, the spacing in nm and alpha in eV·Å."
         )
-        shown = {name: _setting(value) for name, value in settings.items() if value is not None}
-        report.table(["Setting", "Value"], shown.items())
-
-
-def _setting(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "; ".join(f"{law.replace('_', '-')} {_setting(item)}" for law, item in value.items())
-    if isinstance(value, list | tuple):
-        if len(value) > 6:
-            return f"{len(value)} values from {value[0]} to {value[-1]}"
-        return ", ".join(map(str, value))
-    return str(value)
+        report.table(["Setting", "Value"], settings.items())

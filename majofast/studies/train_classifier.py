@@ -13,9 +13,11 @@ from majofast.measured.classifier import Classifier
 from majofast.measured.scores import classify_rows, score
 from majofast.measured.training import fit_classifier
 from majofast.measured.wires import MAX_HELD, Wires
+from majofast.report.folder import claim_folder, read_summary
 from majofast.report.page import jsonable
 from majofast.report.verdict import training_report
 from majofast.sweep import SweepFile
+from majofast.sweep.settings import describe
 
 DEFAULT_CORE_MINUTES = 0.6
 MIN_WIRES = 200
@@ -31,17 +33,24 @@ def train_classifier(
     epochs: float | None = None,
     core_minutes: float | None = None,
     seed: int = 0,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Train the model that `classify` uses, save it with a report in `folder`, and summarise it.
 
     Training stops after `epochs` or `core_minutes` of processor time, and resumes if interrupted.
+    A finished model is kept. One made with other settings is replaced only with `overwrite`.
     """
     if epochs is None and core_minutes is None:
         core_minutes = DEFAULT_CORE_MINUTES
     folder = Path(folder)
     with SweepFile(Path(sweep_path)) as sweep:
-        training, validation, test = (Wires.read(sweep, rows) for rows in _split(sweep, seed))
-        settings = sweep.config.to_dict()
+        parts, settings = _split(sweep, seed), sweep.config.to_dict()
+        shown = {name: describe(value) for name, value in sweep.config.to_shown().items()}
+        recipe = {"epochs": epochs, "core_minutes": core_minutes, "seed": seed}
+        claim = {"analysis": "classifier", "sweep": settings, "wires": len(sweep.finished)}
+        if claim_folder(folder, claim | recipe, overwrite=overwrite):
+            return read_summary(folder)
+        training, validation, test = (Wires.read(sweep, rows) for rows in parts)
     if not 0.01 < np.mean(training.visibility < 0) < 0.99:
         raise InputError(
             "a classifier needs both phases, but the wires of this sweep are in one at over 99% "
@@ -54,7 +63,7 @@ def train_classifier(
         epochs=epochs,
         core_minutes=core_minutes,
         seed=seed,
-        origin={"sweep": jsonable(settings)},
+        origin={"sweep": shown},
         checkpoint=checkpoint,
     )
     summary = jsonable({**classifier.origin, "test": _test(classifier, test, seed)})

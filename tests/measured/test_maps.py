@@ -55,6 +55,12 @@ def test_extraction_is_free_of_the_conductance_unit(noise):
     assert_level(extract_level(scan))
 
 
+def test_a_bright_one_sided_peak_is_not_moved_to_zero_bias():
+    bright = 30 / (1 + ((BIAS - 0.1) / 0.007) ** 2)
+    scan = ConductanceMap(ZEEMAN, BIAS, peaks() + bright)
+    assert find_bias_offset(scan) == pytest.approx(OFFSET, abs=5e-4)
+
+
 def test_noise_alone_shows_no_level():
     noise = np.random.default_rng(1).normal(1, 0.1, (30, 121))
     assert len(extract_level(ConductanceMap(ZEEMAN, BIAS, noise)).zeeman) <= 2

@@ -93,6 +93,8 @@ REFUSED = {
     "digit grouping": (table("B (mT);E (ueV)", "{};{}", [0, 500, "1.250", "2.000"]), "line 4"),
     "both marks": (table("B (mT);E (ueV)", "{};{}", [0, 500, "1,250.5", 2000]), "line 4"),
     "typo": (CLEAN.replace("20.0", "2O.0"), "line 4 has '2O.0'"),
+    "typo in the first row": (CLEAN.replace("200.5", "ca. 200"), "line 2 has 'ca. 200'"),
+    "units in the last row": (CLEAN + "2.5 T,3 ueV", "line 6"),
     "second table": (CLEAN + table("B (mT),E (meV)"), "line 6"),
     "Windows encoding": (CLEAN.replace("u", "µ").encode("cp1252"), "--encoding"),
     "UTF-16": (CLEAN.encode("utf-16"), "--encoding"),
