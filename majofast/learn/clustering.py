@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_samples
+from sklearn.decomposition import PCA
+from sklearn.metrics import adjusted_rand_score, silhouette_samples
 
 from majofast.errors import InputError
 
@@ -65,3 +66,14 @@ def partitions(
 def best_k(by_k: Mapping[int, Partition]) -> int:
     """The k with the highest mean silhouette."""
     return max(by_k, key=lambda k: by_k[k].silhouette)
+
+
+def agreement(labels: np.ndarray, others: np.ndarray) -> float:
+    """The adjusted Rand index: 1 for the same partition, 0 for chance."""
+    return float(adjusted_rand_score(labels, others))
+
+
+def principal_view(points: np.ndarray) -> np.ndarray:
+    """The first three principal components of `points`, with zeros for any that they lack."""
+    view = PCA(min(3, *points.shape), random_state=0).fit_transform(points)
+    return np.pad(view, [(0, 0), (0, 3 - view.shape[1])])

@@ -193,7 +193,7 @@ def _optimizers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Opti
     hidden = [w for w in weights if schedule.optimizer == "muon" and suits_muon(w)]
     others = [w for w in weights if not any(w is other for other in hidden)]
     rate, decay = schedule.learning_rate, schedule.weight_decay
-    adamw = torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=decay, foreach=True)
+    adamw = torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=decay, fused=True)
     return [adamw, Muon(hidden, rate, decay)] if hidden else [adamw]
 
 

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, YELLOW, GREY = "#CC79A7", "#56B4E9", "#F0E442", "#777777"
@@ -32,3 +34,19 @@ def new_figure(
 def plain(text: str) -> str:
     """A user's text, made safe from mathtext for a title or label."""
     return text.replace("$", r"\$")
+
+
+def draw_plane(
+    axes: Any, sigma: ArrayLike, length: ArrayLike, values: ArrayLike, **options: Any
+) -> Any:
+    """Draw `values` over (sigma, length) as cells, and return the mesh."""
+    axes.set(xlabel=SIGMA_LABEL, ylabel=LENGTH_LABEL)
+    return axes.pcolormesh(_edges(sigma), _edges(length), np.ma.transpose(values), **options)
+
+
+def _edges(values: ArrayLike) -> np.ndarray:
+    centers = np.asarray(values)
+    if len(centers) == 1:
+        return centers + np.array([-0.05, 0.05])
+    inner = (centers[1:] + centers[:-1]) / 2
+    return np.array([max(0, 2 * centers[0] - inner[0]), *inner, 2 * centers[-1] - inner[-1]])

@@ -1,0 +1,198 @@
+"""The paper's unsupervised route: compress the curves, cluster them, and name the clusters."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.metrics import pairwise_distances_argmin
+
+from majofast.errors import InputError
+from majofast.learn.autoencoder import (
+    Autoencoder,
+    Encoder,
+    PrincipalComponents,
+    default_epochs,
+    train_autoencoder,
+)
+from majofast.learn.clustering import best_k, partitions
+from majofast.learn.domain import Domain
+from majofast.learn.model_file import load_model, save_model
+from majofast.learn.naming import Cluster, describe_clusters
+from majofast.learn.predictor import VisibilityPredictor
+from majofast.learn.training import seeded
+from majofast.learn.wires import CHANNELS, WireBatches, Wires, finite_array
+
+KIND = "clusters"
+ENCODERS: dict[str, type[Encoder]] = {"autoencoder": Autoencoder, "pca": PrincipalComponents}
+# Principal components come from a random sample of this many numbers a channel.
+PCA_SAMPLE_VALUES = 2**23
+MOST_CLUSTERS = 50
+
+
+@dataclass(frozen=True)
+class PhaseModel:
+    """An encoder with named k-means clusters for several k. It assigns new wires to them.
+
+    Clusters are numbered from the lowest mean TV to the highest.
+    """
+
+    encoder: Encoder
+    channels: Sequence[str]
+    centers: dict[int, np.ndarray]
+    names: dict[int, list[str]]
+    domain: Domain
+
+    def labels(self, splitting: ArrayLike, visibility: ArrayLike) -> dict[int, np.ndarray]:
+        """By k, the cluster number of each pair of curves of shape (wires, fields)."""
+        given = {
+            "splitting": np.atleast_2d(finite_array("splitting", splitting)),
+            "visibility": np.atleast_2d(finite_array("visibility", visibility)),
+        }
+        shapes = [curves.shape for curves in given.values()]
+        if shapes[0] != shapes[1] or len(shapes[0]) != 2:
+            raise InputError(f"the curves must share a shape (wires, fields), got {shapes}")
+        self.domain.check_fields(shapes[0][1])
+        latents = self.encoder.encode(np.stack([given[name] for name in self.channels], axis=1))
+        return {k: pairwise_distances_argmin(latents, c) for k, c in self.centers.items()}
+
+    def classify(self, splitting: ArrayLike, visibility: ArrayLike, k: int) -> np.ndarray:
+        """The name of each wire's cluster among `k`. The TV may be a predicted one."""
+        if k not in self.names:
+            raise InputError(f"k must be one of {list(self.names)}, got {k}")
+        labels = self.labels(splitting, visibility)[k]
+        self.domain.check_splitting(np.atleast_2d(np.asarray(splitting, float)))
+        return np.array(self.names[k])[labels]
+
+    def save(self, folder: str | Path) -> None:
+        """Write clusters.safetensors and clusters.json into `folder`."""
+        tensors = {f"centers.{k}": torch.tensor(centers) for k, centers in self.centers.items()}
+        description = {
+            "encoder": next(n for n, kind in ENCODERS.items() if isinstance(self.encoder, kind)),
+            "shape": self.encoder.shape,
+            "channels": self.channels,
+            "names": self.names,
+            "domain": asdict(self.domain),
+        }
+        save_model(folder, KIND, self.encoder.state_dict() | tensors, description)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "PhaseModel":
+        """The model that `save` or `majofast cluster` wrote into `folder`."""
+        tensors, description = load_model(folder, KIND)
+        names = {int(k): names for k, names in description["names"].items()}
+        centers = {k: tensors.pop(f"centers.{k}").numpy() for k in names}
+        with seeded(0):
+            encoder = ENCODERS[description["encoder"]](*description["shape"])
+        encoder.load_state_dict(tensors)
+        return cls(
+            encoder, description["channels"], centers, names, Domain(**description["domain"])
+        )
+
+
+@dataclass(frozen=True)
+class Phases:
+    """What `find_phases` found. The dictionaries are by k.
+
+    Attributes
+    ----------
+    linear_variance
+        The share of the variance in as many principal components as there are latents.
+    training
+        The autoencoder's history; None for PCA.
+    """
+
+    model: PhaseModel
+    latents: np.ndarray
+    labels: dict[int, np.ndarray]
+    clusters: dict[int, list[Cluster]]
+    silhouette: dict[int, float]
+    best_k: int
+    linear_variance: float
+    training: dict[str, Any] | None
+
+
+def find_phases(
+    wires: Wires,
+    ks: Iterable[int] = range(2, 7),
+    *,
+    encoder: str = "autoencoder",
+    channels: Sequence[str] = CHANNELS,
+    latent_size: int = 15,
+    epochs: float | None = None,
+    seed: int = 0,
+    progress: bool = True,
+    checkpoint: Path | None = None,
+) -> Phases:
+    """Cluster `wires` for each of `ks`. Neither sigma nor the length is used.
+
+    Parameters
+    ----------
+    encoder
+        "autoencoder", or "pca" in its place.
+    channels
+        The curves to cluster by. TV still names the clusters when it is left out.
+    epochs
+        Of the autoencoder; None chooses by the number of wires.
+    checkpoint
+        A file through which interrupted training resumes.
+    """
+    ks = sorted(set(ks))
+    if encoder not in ENCODERS:
+        raise InputError(f"encoder must be one of {', '.join(ENCODERS)}, got {encoder!r}")
+    if not ks or ks[0] < 2 or ks[-1] > MOST_CLUSTERS:
+        raise InputError(f"k must be from 2 to {MOST_CLUSTERS}, got {ks}")
+    if len(wires) <= ks[-1]:
+        raise InputError(
+            f"too few wires for k = {ks[-1]} clusters: there are {len(wires)}. Lower k "
+            "(--max-k), widen the sigma range, or simulate more realizations"
+        )
+    shape = (len(channels), wires.fields, latent_size)
+    network: Encoder
+    network = linear = PrincipalComponents(*shape)
+    sample = wires.sample(max(PCA_SAMPLE_VALUES // wires.fields, 1000), seed)
+    linear_variance = linear.fit(sample.curves(channels))
+    training = None
+    if encoder == "autoencoder":
+        network, history = train_autoencoder(
+            WireBatches(wires, lambda batch: [batch.curves(channels)]),
+            shape,
+            default_epochs(len(wires)) if epochs is None else epochs,
+            seed=seed,
+            progress=progress,
+            checkpoint=checkpoint,
+            identity={"data": wires.fingerprint(), "channels": channels},
+        )
+        training = asdict(history)
+
+    latents = np.concatenate([network.encode(chunk.curves(channels)) for chunk in wires.chunks()])
+    found = partitions(latents, ks, seed=seed)
+    labels, centers, clusters = {}, {}, {}
+    for k, (order, described) in describe_clusters(wires, {k: found[k].labels for k in ks}).items():
+        labels[k] = np.argsort(order)[found[k].labels]
+        centers[k], clusters[k] = found[k].centers[order], described
+    names = {k: [cluster.name for cluster in clusters[k]] for k in ks}
+    model = PhaseModel(network, channels, centers, names, Domain.of(wires))
+    silhouette = {k: found[k].silhouette for k in ks}
+    return Phases(
+        model, latents, labels, clusters, silhouette, best_k(found), linear_variance, training
+    )
+
+
+def chain_confusion(
+    predictor: VisibilityPredictor, model: PhaseModel, wires: Wires
+) -> dict[int, np.ndarray]:
+    """By k, the counts of `wires` over (cluster by true TV, cluster by predicted TV)."""
+    predictor.domain.check_wires(wires)
+    model.domain.check_wires(wires)
+    counts = {k: np.zeros((k, k), int) for k in model.centers}
+    for chunk in wires.chunks():
+        splitting = chunk.read("splitting")
+        true = model.labels(splitting, chunk.read("visibility"))
+        chained = model.labels(splitting, predictor.extrapolate(splitting, chunk.length).visibility)
+        for k, table in counts.items():
+            np.add.at(table, (true[k], chained[k]), 1)
+    return counts
