@@ -1,4 +1,5 @@
-// majofast._core. Defaults and friendly errors live in Python; the checks here only keep memory safe.
+// majofast._core. Defaults and friendly errors live in Python; the checks here only keep memory
+// safe.
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -90,9 +91,9 @@ py::tuple levels(const OwnedWires& wires, const Array& zeeman, const Array& pair
                                  done = lowest_levels(execution, wires.view, fields, count, output);
                                });
   using namespace py::literals;
-  return py::make_tuple(result,
-                        py::dict("factorisations"_a = done.factorisations, "passes"_a = done.passes,
-                                 "certificates"_a = done.certificates, "bisected"_a = done.bisected));
+  return py::make_tuple(
+      result, py::dict("factorisations"_a = done.factorisations, "passes"_a = done.passes,
+                       "certificates"_a = done.certificates, "bisected"_a = done.bisected));
 }
 
 Array parity(const OwnedWires& wires, const Array& zeeman, const Array& pairing_scale,

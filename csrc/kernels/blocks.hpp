@@ -19,8 +19,11 @@ struct Symmetric {
   Number m00, m01, m11;
 };
 
-struct Lower {
-  Vec m00, m10, m11;
+// The symmetric block Mᵀ diag(d0, d1) M with M = [[1, 0], [m, 1]]. Unlike its entries, this form
+// keeps both eigenvalues when they differ by many orders.
+template <class Number>
+struct Factored {
+  Number m, d0, d1;
 };
 
 // c + a0 b0 + a1 b1
@@ -49,10 +52,22 @@ MAJOFAST_INLINE Block<Number> operator+(const Block<Number>& a, const Block<Numb
   return {a.m00 + b.m00, a.m01 + b.m01, a.m10 + b.m10, a.m11 + b.m11};
 }
 
+// M b
 template <class Number>
-MAJOFAST_INLINE Block<Number> operator*(const Symmetric<Number>& a, const Block<Number>& b) {
-  return {dot(a.m00, b.m00, a.m01, b.m10), dot(a.m00, b.m01, a.m01, b.m11),
-          dot(a.m01, b.m00, a.m11, b.m10), dot(a.m01, b.m01, a.m11, b.m11)};
+MAJOFAST_INLINE Block<Number> sheared(Number m, const Block<Number>& b) {
+  return {b.m00, b.m01, mul_add(m, b.m00, b.m10), mul_add(m, b.m01, b.m11)};
+}
+
+// Mᵀ b
+template <class Number>
+MAJOFAST_INLINE Block<Number> sheared_back(Number m, const Block<Number>& b) {
+  return {mul_add(m, b.m10, b.m00), mul_add(m, b.m11, b.m01), b.m10, b.m11};
+}
+
+// diag(d0, d1) b
+template <class Number>
+MAJOFAST_INLINE Block<Number> rows_scaled(Number d0, Number d1, const Block<Number>& b) {
+  return {d0 * b.m00, d0 * b.m01, d1 * b.m10, d1 * b.m11};
 }
 
 // c + aᵀ b, where aᵀ b is known to be symmetric
@@ -61,16 +76,6 @@ MAJOFAST_INLINE Symmetric<Number> plus_gram(const Symmetric<Number>& c, const Bl
                                             const Block<Number>& b) {
   return {plus_dot(c.m00, a.m00, b.m00, a.m10, b.m10), plus_dot(c.m01, a.m00, b.m01, a.m10, b.m11),
           plus_dot(c.m11, a.m01, b.m01, a.m11, b.m11)};
-}
-
-template <class Number>
-MAJOFAST_INLINE Number determinant(const Symmetric<Number>& a) {
-  return mul_sub_from(a.m01, a.m01, a.m00 * a.m11);
-}
-
-template <class Number>
-MAJOFAST_INLINE Symmetric<Number> scaled_adjugate(const Symmetric<Number>& a, Number scale) {
-  return {a.m11 * scale, -a.m01 * scale, a.m00 * scale};
 }
 
 MAJOFAST_INLINE Spinor operator*(Vec scale, Spinor x) { return {scale * x.up, scale * x.down}; }
@@ -85,17 +90,20 @@ MAJOFAST_INLINE Spinor plus_product(Spinor c, const Block<Vec>& a, Spinor x) {
   return {plus_dot(c.up, a.m00, x.up, a.m01, x.down), plus_dot(c.down, a.m10, x.up, a.m11, x.down)};
 }
 
-MAJOFAST_INLINE Spinor operator*(const Lower& a, Spinor x) {
-  return {a.m00 * x.up, dot(a.m10, x.up, a.m11, x.down)};
+MAJOFAST_INLINE Vec dot(Spinor a, Spinor b) { return dot(a.up, b.up, a.down, b.down); }
+
+MAJOFAST_INLINE Vec plus_dot(Vec c, Spinor a, Spinor b) {
+  return plus_dot(c, a.up, b.up, a.down, b.down);
 }
 
-MAJOFAST_INLINE Spinor transposed_product(const Lower& a, Spinor x) {
-  return {dot(a.m00, x.up, a.m10, x.down), a.m11 * x.down};
-}
+MAJOFAST_INLINE Spinor sheared(Vec m, Spinor x) { return {x.up, mul_add(m, x.up, x.down)}; }
+MAJOFAST_INLINE Spinor sheared_back(Vec m, Spinor x) { return {mul_add(m, x.down, x.up), x.down}; }
+MAJOFAST_INLINE Spinor rows_scaled(Vec d0, Vec d1, Spinor x) { return {d0 * x.up, d1 * x.down}; }
 
-MAJOFAST_INLINE Block<Vec> transposed_product(const Lower& a, const Block<Vec>& b) {
-  return {dot(a.m00, b.m00, a.m10, b.m10), dot(a.m00, b.m01, a.m10, b.m11), a.m11 * b.m10,
-          a.m11 * b.m11};
+// c + a bᵀ
+MAJOFAST_INLINE Block<Vec> plus_outer(const Block<Vec>& c, Spinor a, Spinor b) {
+  return {mul_add(a.up, b.up, c.m00), mul_add(a.up, b.down, c.m01), mul_add(a.down, b.up, c.m10),
+          mul_add(a.down, b.down, c.m11)};
 }
 
 struct FieldLanes {

@@ -7,11 +7,34 @@
 
 namespace majofast::MAJOFAST_ISA {
 
+// A pivot P, with its one division started.
+template <class Number>
+struct Pivot {
+  Number p00, p01, determinant, quotient;
+
+  Pivot() = default;
+  MAJOFAST_INLINE explicit Pivot(const Symmetric<Number>& p)
+      : p00(p.m00),
+        p01(p.m01),
+        determinant(mul_sub_from(p01, p01, p00 * p.m11)),
+        quotient(reciprocal(p00 * determinant)) {}
+
+  MAJOFAST_INLINE Factored<Number> inverse() const {
+    const Number d0 = quotient * determinant;
+    return {-p01 * d0, d0, quotient * (p00 * p00)};
+  }
+
+  // NaN, which follows an exactly singular pivot, counts as negative.
+  MAJOFAST_INLINE Mask minus_negative_eigenvalues() const {
+    return ~(leading(p00) > 0) + ~(leading(p00 * determinant) > 0);
+  }
+};
+
 // What the rows of A up to j leave on sites j and j + 1 once the earlier sites are eliminated.
-// The diagonal blocks already hold the -shift² and the 1 that the next row brings.
+// The diagonal blocks already hold the -shift², and the 1 that the next row brings.
 template <class Number>
 struct Schur {
-  Symmetric<Number> pivot;
+  Pivot<Number> pivot;
   Block<Number> minus_coupling;
   Symmetric<Number> next;
 };
@@ -21,70 +44,63 @@ MAJOFAST_INLINE Block<Number> widened(const Block<Vec>& a) {
   return {a.m00, a.m01, a.m10, a.m11};
 }
 
-// NaN, which follows an exactly singular pivot, counts as negative.
-MAJOFAST_INLINE Vec negative_eigenvalues(Vec first_entry, Vec determinant) {
-  return determinant > 0 ? (first_entry > 0 ? Vec{} : splat(2)) : splat(1);
-}
-
-// K with KᵀK = pivot⁻¹, from q = 1 / (pivot₀₀ · determinant)
-MAJOFAST_INLINE Lower inverse_root(const Symmetric<Vec>& pivot, Vec determinant, Vec q) {
-  const Vec root = sqrt(q);
-  return {sqrt(q * determinant), -pivot.m01 * root, pivot.m00 * root};
+// Takes in the next row of A, [-1, D, -1], and eliminates a site. The last row has no successor.
+template <bool kLastRow, class Number>
+MAJOFAST_INLINE FactorRow eliminate_site(Schur<Number>& schur, const Block<Number>& d,
+                                         Number diagonal) {
+  const auto [m, d0, d1] = schur.pivot.inverse();
+  const Block<Number> minus_coupling = sheared(m, schur.minus_coupling + d);
+  const Block<Number> weighted = rows_scaled(-d0, -d1, minus_coupling);
+  Symmetric<Number> pivot = plus_gram(plus_gram(schur.next, d, d), minus_coupling, weighted);
+  if constexpr (kLastRow) pivot = {pivot.m00 - splat(1), pivot.m01, pivot.m11 - splat(1)};
+  const Block<Number> u = sheared_back(m, weighted);
+  const Number minus_w01 = -m * d1;
+  schur = {Pivot(pivot),
+           transposed(d + u),
+           {mul_add(m, minus_w01, diagonal - d0), minus_w01, diagonal - d1}};
+  return {{leading(m), leading(d0), leading(d1)},
+          {leading(u.m00), leading(u.m01), leading(u.m10), leading(u.m11)}};
 }
 
 template <class Number, bool kStore>
 void eliminate(const Chain& chain, Fields fields, const double* shift, double* below,
                double* factor) {
-  const Index last = chain.size - 1;
+  const Index sites = chain.size, last = sites - 1;
   Schur<Number> schur[kGroup];
   Number diagonal[kGroup];
-  Vec negatives[kGroup] = {};
+  FieldLanes field[kGroup];
+  Mask minus_negatives[kGroup];
 
   for (int g = 0; g < kGroup; ++g) {
     const Number s = load(shift + g * kWidth), zero = Vec{};
-    const Number edge = mul_sub_from<Number>(s, s, splat(1));
+    const Number edge = mul_sub_from<Number>(s, s, splat(last > 0 ? 1 : 0));
     diagonal[g] = mul_sub_from<Number>(s, s, splat(2));
-    const auto d = widened<Number>(site_block(chain.sites[0], field_lanes(fields, g)));
-    schur[g] = {plus_gram<Number>({edge, zero, edge}, d, d), transposed(d),
+    field[g] = field_lanes(fields, g);
+    const auto d = widened<Number>(site_block(chain.sites[0], field[g]));
+    schur[g] = {Pivot(plus_gram<Number>({edge, zero, edge}, d, d)),
+                transposed(d),
                 {diagonal[g], zero, diagonal[g]}};
+    minus_negatives[g] = Mask{};
   }
 
-  for (Index j = 0; j < last; ++j) {
+  const auto step = [&]<bool kLastRow>(Index j) {
+    const Site* site = chain.sites + j + 1;
     for (int g = 0; g < kGroup; ++g) {
-      const Symmetric<Number> pivot = schur[g].pivot;
-      const auto d = widened<Number>(site_block(chain.sites[j + 1], field_lanes(fields, g)));
-      const Number det = determinant(pivot);
-      negatives[g] += negative_eigenvalues(leading(pivot.m00), leading(det));
-
-      Number minus_inverse_det;
-      if constexpr (kStore) {
-        const Vec q = reciprocal(pivot.m00 * det);
-        minus_inverse_det = -q * pivot.m00;
-        factor_row(factor, chain.size, g, j).k = inverse_root(pivot, det, q);
-      } else {
-        minus_inverse_det = reciprocal(-det);
-      }
-      const Symmetric<Number> minus_inverse = scaled_adjugate(pivot, minus_inverse_det);
-      const Block<Number> minus_coupling = schur[g].minus_coupling + d;
-      const Block<Number> u = minus_inverse * minus_coupling;
-      if constexpr (kStore) factor_row(factor, chain.size, g, j).u = u;
-
-      schur[g] = {plus_gram(plus_gram(schur[g].next, d, d), minus_coupling, u), transposed(d + u),
-                  {diagonal[g] + minus_inverse.m00, minus_inverse.m01,
-                   diagonal[g] + minus_inverse.m11}};
+      minus_negatives[g] += schur[g].pivot.minus_negative_eigenvalues();
+      const FactorRow row = eliminate_site<kLastRow>(
+          schur[g], widened<Number>(site_block(*site, field[g])), diagonal[g]);
+      if constexpr (kStore) factor_row(factor, sites, g, j) = row;
     }
-  }
+  };
+  for (Index j = 0; j < last - 1; ++j) step.template operator()<false>(j);
+  if (last > 0) step.template operator()<true>(last - 1);
 
   for (int g = 0; g < kGroup; ++g) {
-    const Number one = splat(1);  // no row follows the last site
-    const Symmetric<Number> pivot = {schur[g].pivot.m00 - one, schur[g].pivot.m01,
-                                     schur[g].pivot.m11 - one};
-    const Number det = determinant(pivot);
-    store(below + g * kWidth,
-          negatives[g] + negative_eigenvalues(leading(pivot.m00), leading(det)));
+    const Mask negatives = -(minus_negatives[g] + schur[g].pivot.minus_negative_eigenvalues());
+    store(below + g * kWidth, __builtin_convertvector(negatives, Vec));
     if constexpr (kStore) {
-      factor_row(factor, chain.size, g, last) = {
-          inverse_root(pivot, det, reciprocal(pivot.m00 * det)), Block<Vec>{}};
+      const auto [m, d0, d1] = schur[g].pivot.inverse();
+      factor_row(factor, sites, g, last).w = {m, sqrt(d0), sqrt(d1)};
     }
   }
 }

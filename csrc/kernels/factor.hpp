@@ -1,20 +1,21 @@
-// The banded upper triangular R with RᵀR = AᵀA - shift², as both factorisations store it.
+// AᵀA - shift² = Lᵀ P L, as both factorisations store it. P holds the 2 × 2 pivots. The hopping is
+// -1, so block row j of L is [1, U, W] with W = P⁻¹, and seven numbers a site are enough.
 //
-// The hopping is -1, so with K = R[j,j]⁻ᵀ the second off-diagonal R[j,j+2] is K itself, and block
-// row j is K⁻ᵀ [1, U, KᵀK]. Each vector of lanes has its own array, to keep a solve inside L2.
+// The last site's weights can be as large as 1/level², so there they are stored as square roots.
+// Each vector of lanes has its own array, to keep a solve inside L2.
 #pragma once
 
 #include "blocks.hpp"
 
 namespace majofast::MAJOFAST_ISA {
 
-// Vectors that a factorisation works on at once. More hide more latency, but spill registers.
-constexpr int kGroup = 4;
+// Vectors of one call. Cholesky steps take turns between them, to hide their division.
+constexpr int kGroup = 2;
 constexpr int kBatch = kGroup * kWidth;
 static_assert(kBatch <= kMaxBatch && kWidth <= kMaxWidth);
 
 struct FactorRow {
-  Lower k;
+  Factored<Vec> w;
   Block<Vec> u;
 };
 static_assert(sizeof(FactorRow) == kFactorEntries * sizeof(Vec));

@@ -13,7 +13,7 @@ namespace majofast {
 
 using Index = std::ptrdiff_t;
 
-constexpr int kMaxBatch = 32;
+constexpr int kMaxBatch = 16;
 constexpr int kMaxWidth = 8;
 constexpr int kMaxPasses = 400;
 constexpr int kFactorEntries = 7;  // per site and lane, see factor.hpp
@@ -70,11 +70,11 @@ struct Kernels {
   void (*count_precisely)(const Chain&, Fields, const double* shift, double* below);
   // RᵀR = AᵀA - shift², valid in the lanes where `below` is 0.
   void (*factor_shifted)(const Chain&, Fields, const double* shift, double* below, double* factor);
+
+  // The rest work on `width` lanes. The last two write runs of `stride` numbers.
   // A = QR, and the sign of det A.
   void (*factor_orthogonal)(const Chain&, Fields, double* sign, double* factor);
   void (*lanczos_pass)(LanczosRun&);
-
-  // The next two work on `width` lanes, and write runs of `stride` numbers.
   // The zero-energy solutions that obey the right lead, on sites -1 and 0: 8 rows by 4 columns.
   void (*carry_zero_modes)(const Chain&, Fields, const double* self_energy, Index stride,
                            double* pair);

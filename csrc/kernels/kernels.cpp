@@ -1,7 +1,7 @@
 // Compiled once per instruction set, with MAJOFAST_ISA as the namespace and the name.
 #include "cholesky.hpp"
-#include "givens.hpp"
 #include "lanczos.hpp"
+#include "orthogonal.hpp"
 #include "scattering.hpp"
 #include "zero_modes.hpp"
 

@@ -1,7 +1,8 @@
-// Shift-invert Lanczos on (RᵀR)⁻¹ in Golub and Kahan's form: passes alternate between R⁻ᵀ and R⁻¹,
-//   c[m] x[m+1] = solve(x[m]) - c[m-1] x[m-1].
+// Shift-invert Lanczos in Golub and Kahan's form. With RᵀR = AᵀA - shift², passes alternate between
+// R⁻ᵀ and R⁻¹:  c[m] x[m+1] = solve(x[m]) - c[m-1] x[m-1].
 // Every triangular solve then improves the Ritz value, only two vectors are kept, and the numbers
-// grow as 1/E instead of 1/E².
+// grow as 1/level instead of 1/level². Results of R⁻ᵀ are kept without the square roots of the
+// pivots' weights, which then enter their norm.
 #pragma once
 
 #include "factor.hpp"
@@ -11,50 +12,55 @@ namespace majofast::MAJOFAST_ISA {
 // Solves start from this norm, so that squares stay finite for |R⁻¹| from 1e-24 to 1e283.
 constexpr double kInputNorm = 0x1p-430;
 
-// The fused tail of a pass: subtracts the older Lanczos vector, overwrites it, and sums the norm.
+// The tail of a pass: subtracts the older Lanczos vector, overwrites it, and sums the norm.
 struct Update {
   Spinor* vector;
   Vec minus_weight;
   Spinor squares = {};
 
-  template <bool kSubtract>
-  MAJOFAST_INLINE void put(Index j, Spinor x) {
-    if constexpr (kSubtract) x = plus_product(x, minus_weight, vector[j]);
-    vector[j] = x;
-    squares = {mul_add(x.up, x.up, squares.up), mul_add(x.down, x.down, squares.down)};
+  MAJOFAST_INLINE Spinor put(Index j, Spinor x) {
+    return vector[j] = plus_product(x, minus_weight, vector[j]);
+  }
+
+  MAJOFAST_INLINE void measure(Spinor x, Spinor weighted) {
+    squares = {mul_add(x.up, weighted.up, squares.up),
+               mul_add(x.down, weighted.down, squares.down)};
   }
 
   MAJOFAST_INLINE Vec coupling() const { return sqrt(squares.up + squares.down) / kInputNorm; }
 };
 
-template <bool kSubtract, class Input>
-MAJOFAST_INLINE Vec solve_forward(const FactorRow* rows, Index sites, Input input, Vec scale,
-                                  Update update) {
-  Spinor from_near = {}, from_far = {}, to_far = {};
-  for (Index j = 0; j < sites; ++j) {
-    // Each term joins as early as it is known: the recursion then waits on two operations a site.
-    Spinor w = plus_product(-from_far, scale, input(j));
-    if (j > 0) w = plus_product(w, -transposed(rows[j - 1].u), from_near);
-    const Spinor y = rows[j].k * w;
-    update.put<kSubtract>(j, y);
-    from_near = w;
-    from_far = to_far;
-    to_far = transposed_product(rows[j].k, y);
+inline Vec solve_forward(const FactorRow* rows, Index last, const Spinor* input, Vec scale,
+                         Update update) {
+  Spinor w = scale * input[0], from_far = {};
+  for (Index j = 0; j < last; ++j) {
+    const auto& [m, d0, d1] = rows[j].w;
+    const Spinor y = sheared(m, w);
+    // The nearest site joins last: the recursion then waits on two operations a site.
+    w = plus_product(plus_product(-from_far, scale, input[j + 1]), -transposed(rows[j].u), w);
+    from_far = sheared_back(m, rows_scaled(d0, d1, y));
+    const Spinor next = update.put(j, y);
+    update.measure(next, rows_scaled(d0, d1, next));
   }
+  const auto& [m, root0, root1] = rows[last].w;
+  const Spinor next = update.put(last, rows_scaled(root0, root1, sheared(m, w)));
+  update.measure(next, next);
   return update.coupling();
 }
 
-template <bool kSubtract, class Input>
-MAJOFAST_INLINE Vec solve_backward(const FactorRow* rows, Index sites, Input input, Vec scale,
-                                   Update update) {
-  Spinor near = {}, far = {};
-  for (Index j = sites - 1; j >= 0; --j) {
-    const Spinor y = plus_product(-(rows[j].k * far), scale, input(j));
+inline Vec solve_backward(const FactorRow* rows, Index last, const Spinor* input, Vec scale,
+                          Update update) {
+  const auto& [last_m, root0, root1] = rows[last].w;
+  Spinor near = sheared_back(last_m, rows_scaled(root0, root1, scale * input[last])), far = {};
+  for (Index j = last;; --j) {
+    const Spinor next = update.put(j, near);
+    update.measure(next, next);
+    if (j == 0) return update.coupling();
+    const auto& [m, d0, d1] = rows[j - 1].w;
+    const Spinor y = plus_product(-sheared(m, far), scale, input[j - 1]);
     far = near;
-    near = plus_product(transposed_product(rows[j].k, y), -rows[j].u, near);
-    update.put<kSubtract>(j, near);
+    near = plus_product(sheared_back(m, rows_scaled(d0, d1, y)), -rows[j - 1].u, near);
   }
-  return update.coupling();
 }
 
 // The largest eigenvalue of the tridiagonal matrix with zero diagonal and these couplings, by
@@ -103,24 +109,21 @@ inline void lanczos_pass(LanczosRun& run) {
   const auto* rows = reinterpret_cast<const FactorRow*>(run.factor);
   auto* left = reinterpret_cast<Spinor*>(run.vectors);
   Spinor* right = left + sites;
-  const double* start = run.start;
-  const auto from_start = [start](Index j) {
-    return Spinor{splat(start[2 * j]), splat(start[2 * j + 1])};
-  };
 
   // A stored vector has the norm kInputNorm times the coupling that made it.
-  Vec coupling;
+  Vec scale = splat(kInputNorm), weight = {};
   if (m == 0) {
-    coupling = solve_forward<false>(rows, sites, [&](Index j) { return right[j] = from_start(j); },
-                                    splat(kInputNorm), {left, Vec{}});
+    for (Index j = 0; j < sites; ++j) {
+      left[j] = Spinor{};
+      right[j] = {splat(run.start[2 * j]), splat(run.start[2 * j + 1])};
+    }
   } else {
-    const Vec previous = load(run.couplings[m - 1]), scale = reciprocal(previous);
-    const Vec weight = m == 1 ? previous * kInputNorm : previous / load(run.couplings[m - 2]);
-    coupling = m % 2 ? solve_backward<true>(rows, sites, [left](Index j) { return left[j]; }, scale,
-                                            {right, -weight})
-                     : solve_forward<true>(rows, sites, [right](Index j) { return right[j]; },
-                                           scale, {left, -weight});
+    const Vec previous = load(run.couplings[m - 1]);
+    scale = reciprocal(previous);
+    weight = m == 1 ? previous * kInputNorm : previous / load(run.couplings[m - 2]);
   }
+  const Vec coupling = m % 2 ? solve_backward(rows, sites - 1, left, scale, {right, -weight})
+                             : solve_forward(rows, sites - 1, right, scale, {left, -weight});
   store(run.couplings[m], coupling);
 
   if (m == 0) {

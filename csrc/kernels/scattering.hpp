@@ -2,6 +2,7 @@
 // -1 and the on-site blocks [[h - E, Δ iσy], [Δ iσy, h + E]]; a lead adds diag(Σ(E), Σ(-E)*).
 #pragma once
 
+#include "complex.hpp"
 #include "frame.hpp"
 
 namespace majofast::MAJOFAST_ISA {
@@ -162,7 +163,8 @@ inline void scatter(const Chain& chain, const Scattering& point, double* conduct
   for (int in = 0; in < 2; ++in) {
     Vec trace = {};
     for (int row = 0; row < 2; ++row) {
-      for (int c = 0; c < 2; ++c) trace += near.width[in][row][c] * local[2 * in + c][2 * in + row].im;
+      for (int c = 0; c < 2; ++c)
+        trace += near.width[in][row][c] * local[2 * in + c][2 * in + row].im;
     }
     store(conductances + 2 * in * point.stride, (in ? -2.0 : 2.0) * trace -
                                                     transmission(near, near, local, in, in) +

@@ -26,6 +26,7 @@ constexpr int kWidth = 2;
 #endif
 
 typedef double Vec __attribute__((vector_size(8 * kWidth)));
+using Mask = decltype(Vec{} > Vec{});  // -1 where true
 
 #if defined(MAJOFAST_PORTABLE_WIDTH) || !(defined(__x86_64__) || defined(__aarch64__))
 constexpr bool kFused = false;
@@ -63,7 +64,7 @@ MAJOFAST_INLINE Vec load(const double* from) {
 MAJOFAST_INLINE void store(double* to, Vec value) { __builtin_memcpy(to, &value, sizeof value); }
 MAJOFAST_INLINE Vec reciprocal(Vec a) { return 1.0 / a; }
 MAJOFAST_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
-MAJOFAST_INLINE Vec abs(Vec a) { return max(a, -a); }
+MAJOFAST_INLINE Vec abs(Vec a) { return (Vec)((Mask)a & ~(Mask)splat(-0.0)); }
 MAJOFAST_INLINE Vec leading(Vec a) { return a; }
 
 MAJOFAST_INLINE double largest(Vec a) {

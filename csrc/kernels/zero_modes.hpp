@@ -25,6 +25,34 @@ MAJOFAST_INLINE void carry_column(Vec (&column)[8], const Block<Vec>* blocks, In
   }
 }
 
+// Gauss-Jordan elimination with each column's largest entry as its pivot. Gram-Schmidt would mix v
+// and u in a column, and round away the exponentially small parts that tell whether a Majorana
+// couples more to its lead or to its partner. This leaves each column almost purely one of the two.
+inline void reduce_columns(Vec (&columns)[4][8]) {
+  MAJOFAST_UNROLL for (int c = 0; c < 4; ++c) {
+    Vec size[8];
+    MAJOFAST_UNROLL for (int row = 0; row < 8; ++row) size[row] = abs(columns[c][row]);
+    Vec pivot_row[4][8];
+    MAJOFAST_UNROLL for (int half = 4; half > 0; half /= 2) {
+      MAJOFAST_UNROLL for (int row = 0; row < half; ++row) {
+        const Mask keep = size[row] > size[row + half];
+        size[row] = max(size[row], size[row + half]);
+        MAJOFAST_UNROLL for (int k = 0; k < 4; ++k) {
+          const Vec* from = half == 4 ? columns[k] : pivot_row[k];
+          pivot_row[k][row] = keep ? from[row] : from[row + half];
+        }
+      }
+    }
+    const Vec scale = reciprocal(pivot_row[c][0]);
+    MAJOFAST_UNROLL for (int row = 0; row < 8; ++row) {
+      const Vec entry = columns[c][row] *= scale;
+      MAJOFAST_UNROLL for (int k = 0; k < 4; ++k) {
+        if (k != c) columns[k][row] = mul_sub_from(pivot_row[k][0], entry, columns[k][row]);
+      }
+    }
+  }
+}
+
 inline void carry_zero_modes(const Chain& chain, Fields fields, const double* self_energy,
                              Index stride, double* pair) {
   const FieldLanes field = field_lanes(fields, 0);
@@ -47,7 +75,7 @@ inline void carry_zero_modes(const Chain& chain, Fields fields, const double* se
     Block<Vec> blocks[kLongestStretch];
     for (Index j = begin; j < end; ++j) blocks[j - begin] = site_block(chain.sites[j], field);
     for (auto& column : columns) carry_column(column, blocks, end - begin);
-    orthonormalise<8>(columns);
+    reduce_columns(columns);
     end = begin;
   }
 

@@ -11,9 +11,7 @@ namespace {
 class Search {
  public:
   explicit Search(Bracket& bracket)
-      : bracket_(bracket),
-        lower_holds_(bracket.lower <= 0),
-        step_(bracket.upper - bracket.lower) {}
+      : bracket_(bracket), lower_holds_(bracket.lower <= 0), step_(bracket.upper - bracket.lower) {}
 
   const Bracket& bracket() const { return bracket_; }
 

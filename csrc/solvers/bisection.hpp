@@ -10,7 +10,7 @@ namespace majofast {
 
 struct Bracket {
   double zeeman, pairing_scale;
-  int level;  // 0 is the lowest
+  int level;            // 0 is the lowest
   double lower, upper;  // a guess to start from; it need not hold
 
   double middle() const { return (lower + upper) / 2; }

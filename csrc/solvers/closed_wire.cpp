@@ -1,6 +1,5 @@
 #include "closed_wire.hpp"
 
-#include <cstdlib>
 #include <mutex>
 
 #include "bisection.hpp"
@@ -9,7 +8,7 @@ namespace majofast {
 namespace {
 
 // A task is one block of a curve. Blocks never depend on the threads, so neither do the results.
-static const Index kFieldsPerBlock = getenv("BLK") ? atoi(getenv("BLK")) : 128;
+constexpr Index kFieldsPerBlock = 128;
 
 class LevelWorker {
  public:
@@ -19,7 +18,8 @@ class LevelWorker {
         unit_(wires.unit()),
         chains_(wires),
         solver_(kernels, wires.sites, checkpoint) {
-    for (Index j = 0; j < wires.sites; ++j) pairing_ = std::max(pairing_, std::abs(wires.pairing[j]));
+    for (Index j = 0; j < wires.sites; ++j)
+      pairing_ = std::max(pairing_, std::abs(wires.pairing[j]));
   }
 
   Operations solve(Index wire, FieldGrid block, int levels, double* result) {
@@ -28,13 +28,14 @@ class LevelWorker {
     for (Index i = 0; i < block.count; ++i) zeeman[i] = block.zeeman[i] / unit_;
     const Accuracy accuracy(unit_, zeeman.back() + pairing_ / unit_);
     solver_.operations = {};
-    solver_.solve(chain, accuracy, {zeeman.data(), block.pairing_scale, block.count}, lowest.data());
+    solver_.solve(chain, accuracy, {zeeman.data(), block.pairing_scale, block.count},
+                  lowest.data());
 
     std::vector<Bracket> brackets;
     for (Index i = 0; i < block.count; ++i) {
       const double from = lowest[i] > 0 ? lowest[i] : 0;
       for (int level = 1; level < levels; ++level) {
-        // Doubling or so would do; this is the level spacing of a free particle in the wire.
+        // A guess at the level spacing, which the search widens as it needs.
         const double reach = level * 1.0 / static_cast<double>(chain.size);
         brackets.push_back({zeeman[i], block.pairing_scale[i], level, from, from + reach});
       }
@@ -89,7 +90,7 @@ Operations lowest_levels(const Execution& execution, const Wires& wires, FieldGr
 
 void fermion_parity(const Execution& execution, const Wires& wires, FieldGrid fields,
                     double* result) {
-  const int batch = execution.kernels.batch;
+  const int batch = execution.kernels.width;
   const Index batches = (fields.count + batch - 1) / batch;
   run_tasks(execution, wires.count * batches, [&](const Checkpoint&) -> Worker {
     return [&, chains = std::make_shared<ChainBuffer>(wires),
@@ -102,7 +103,8 @@ void fermion_parity(const Execution& execution, const Wires& wires, FieldGrid fi
                         fields.pairing_scale[first + lane]);
       }
       double sign[kMaxBatch];
-      execution.kernels.factor_orthogonal(chains->load(wire), lanes.fields(), sign, factors->data());
+      execution.kernels.factor_orthogonal(chains->load(wire), lanes.fields(), sign,
+                                          factors->data());
       std::copy_n(sign, used, result + wire * fields.count + first);
     };
   });

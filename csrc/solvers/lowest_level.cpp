@@ -1,7 +1,6 @@
 #include "lowest_level.hpp"
 
 #include <cstdint>
-#include <cstdlib>
 
 #include "bisection.hpp"
 #include "shifts.hpp"
@@ -9,9 +8,10 @@
 namespace majofast {
 namespace {
 
-static double knob(const char* n, double d) { auto* e = getenv(n); return e ? atof(e) : d; }
-static const int kPassesPerShift = knob("PPS", 10);  // after these, a better shift is cheaper than more passes
-static const double kMarg = knob("MARG", 1), kSafe = knob("SAFE", 0.2), kBack = knob("BACK", 8), kRes = knob("RES", 1e-8), kRe=knob("RE",0.5);
+// These steer the work and never the result. They minimise it over the paper's range.
+constexpr int kPassesPerShift = 16;  // after these, a closer shift is cheaper than more passes
+constexpr double kMarginFactor = 4;  // a wasted factorisation costs more than a looser shift
+constexpr double kRetreat = 8;       // by how much the margin grows when a shift overshoots
 constexpr int kMaxAttempts = 24;
 
 // Fixed pseudo-random numbers: a start with a symmetry could miss the lowest state for good.
@@ -63,14 +63,15 @@ void LowestLevelSolver::solve(const Chain& chain, const Accuracy& accuracy, Fiel
   while (stride * kernels_.batch < fields.count) stride *= 2;
   for (Index i = 0; i < fields.count; i += stride) points_[i].stage = Stage::kOrthogonal;
   for (;;) {
-    attempt(Stage::kShifted, false);
-    attempt(Stage::kOrthogonal, false);
+    attempt(Stage::kShifted);
+    attempt(Stage::kOrthogonal);
     if ((stride /= 2) == 0) break;
     for (Index i = stride; i < fields.count; i += 2 * stride) aim_from_neighbours(i, stride);
   }
   do {
-    certify();
-  } while (attempt(Stage::kShifted, false) + attempt(Stage::kOrthogonal, false));
+    while (attempt(Stage::kShifted) || attempt(Stage::kOrthogonal)) {
+    }
+  } while (certify());
   bisect_stuck_points();
 
   for (Index i = 0; i < fields.count; ++i) levels[i] = points_[i].estimate;
@@ -91,7 +92,7 @@ void LowestLevelSolver::aim_from_neighbours(Index index, Index stride) {
     guess = predict(point.zeeman, sample(-5), *before, left, std::nullopt);
   }
   const double sure = left.level - (point.zeeman - left.zeeman);
-  aim(point, guess.level, std::min(kMarg * guess.margin, std::abs(guess.level - sure)));
+  aim(point, guess.level, std::min(kMarginFactor * guess.margin, std::abs(guess.level - sure)));
 }
 
 void LowestLevelSolver::aim(Point& point, double level, double margin) const {
@@ -103,13 +104,13 @@ void LowestLevelSolver::aim(Point& point, double level, double margin) const {
 }
 
 template <class Action>
-bool LowestLevelSolver::in_batches(Stage stage, bool, Action action) {
+bool LowestLevelSolver::in_batches(Stage stage, Action action) {
   std::vector<Point*> chosen;
   for (Point& point : points_) {
     if (point.stage == stage) chosen.push_back(&point);
   }
   for (std::span<Point* const> rest = chosen; !rest.empty();) {
-    const auto batch = rest.first(std::min<Index>(kernels_.batch, std::ssize(rest)));
+    const auto batch = rest.first(std::min<Index>(lanes_of(stage), std::ssize(rest)));
     rest = rest.subspan(batch.size());
     Lanes lanes;
     for (int lane = 0; Point* point : batch) {
@@ -122,22 +123,22 @@ bool LowestLevelSolver::in_batches(Stage stage, bool, Action action) {
   return !chosen.empty();
 }
 
-bool LowestLevelSolver::attempt(Stage stage, bool f) {
-  return in_batches(stage, f, [&](std::span<Point* const> batch, const Lanes& lanes) {
+bool LowestLevelSolver::attempt(Stage stage) {
+  return in_batches(stage, [&](std::span<Point* const> batch, const Lanes& lanes) {
     double outcome[kMaxBatch];
     if (stage == Stage::kShifted) {
       kernels_.factor_shifted(*chain_, lanes.fields(), lanes.shift, outcome, factors_.data());
     } else {
       kernels_.factor_orthogonal(*chain_, lanes.fields(), outcome, factors_.data());
     }
-    operations.factorisations += kernels_.batch;
+    operations.factorisations += lanes_of(stage);
 
     Point* factored[kMaxBatch] = {};
     for (int lane = 0; lane < std::ssize(batch); ++lane) {
       Point& point = *batch[lane];
       if (stage == Stage::kShifted && outcome[lane] > 0) {  // the shift overshot
         point.upper = std::min(point.upper, point.shift);
-        aim(point, point.shift, kBack * point.margin);
+        aim(point, point.shift, kRetreat * point.margin);
       } else {
         point.lower = std::max(point.lower, point.shift);
         factored[lane] = &point;
@@ -176,26 +177,26 @@ void LowestLevelSolver::iterate(std::span<Point* const> lanes, const double* fac
       const double tolerance = accuracy.tolerance(level);
       point.estimate = level;
 
+      bool settled;
       if (level > floor) {
         // The certificate will judge, so it pays to stop early, on the gains' geometric tail.
         const bool tail_is_small =
-            passes > 2 && gain * gain < kSafe * tolerance * (last_gain[lane] - gain);
-        point.settled = (tail_is_small || residual < 1e-13 || level - point.lower < tolerance) &&
-                        level < point.upper + tolerance;
+            passes > 2 && gain * gain < tolerance / 5 * (last_gain[lane] - gain);
+        settled = (tail_is_small || residual < 1e-13 || level - point.lower < tolerance) &&
+                  level < point.upper + tolerance;
       } else {
         // Counts are too coarse here. Only a small residual shows that no close pair is unresolved.
-        point.settled = overflowed || residual * level <= std::min(kRes * level, tolerance / 10);
+        settled = overflowed || residual * level <= tolerance / 10;
       }
       last_gain[lane] = gain;
 
       if (point.stage == Stage::kShifted && level <= floor) {
-        point.settled = false;
         point.stage = Stage::kOrthogonal;
-      } else if (point.settled) {
+      } else if (settled) {
         point.stage = Stage::kConverged;
       } else if (level > floor && (passes >= kPassesPerShift || residual < 1e-13)) {
         point.upper = std::min(point.upper, level);
-        aim(point, point.upper, level - level_from(point.shift, ritz * (1 + kRe * residual)));
+        aim(point, point.upper, level - level_from(point.shift, ritz * (1 + residual / 2)));
       } else if (passes == kMaxPasses || std::isnan(level)) {
         point.stage = Stage::kStuck;
       } else {
@@ -207,7 +208,7 @@ void LowestLevelSolver::iterate(std::span<Point* const> lanes, const double* fac
 }
 
 // A Ritz value bounds the level from above. No negative pivot just below it bounds it from below.
-void LowestLevelSolver::certify() {
+bool LowestLevelSolver::certify() {
   for (Point& point : points_) {
     if (point.stage != Stage::kConverged) continue;
     const double level = point.estimate, within_tolerance = level - accuracy_->tolerance(level);
@@ -215,7 +216,7 @@ void LowestLevelSolver::certify() {
     point.shift = std::min(within_tolerance, resolved);
     if (point.shift <= point.lower) point.stage = Stage::kCertified;
   }
-  in_batches(Stage::kConverged, false, [&](std::span<Point* const> batch, const Lanes& lanes) {
+  return in_batches(Stage::kConverged, [&](std::span<Point* const> batch, const Lanes& lanes) {
     double below[kMaxBatch];
     kernels_.count(*chain_, lanes.fields(), lanes.shift, below);
     operations.certificates += kernels_.batch;
@@ -224,9 +225,8 @@ void LowestLevelSolver::certify() {
         point->stage = Stage::kCertified;
         continue;
       }
-      point->settled = false;
       point->upper = point->shift;
-      aim(*point, point->upper, point->margin / kBack);
+      aim(*point, point->upper, point->margin / kRetreat);
       if (point->stage == Stage::kOrthogonal) point->stage = Stage::kStuck;
     }
   });

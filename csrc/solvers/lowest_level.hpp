@@ -50,17 +50,21 @@ class LowestLevelSolver {
     double shift = 0, margin = 0;
     double lower = 0, upper = kInfinity;  // proved by inertia counts and Ritz values
     int attempts = 0;
-    bool settled = false;  // Lanczos converged on the estimate
   };
 
   void aim_from_neighbours(Index index, Index stride);
   void aim(Point& point, double level, double margin) const;
-  bool attempt(Stage stage, bool full_batches_only);
   void iterate(std::span<Point* const> lanes, const double* factor);
-  void certify();
   void bisect_stuck_points();
+  int lanes_of(Stage stage) const {
+    return stage == Stage::kOrthogonal ? kernels_.width : kernels_.batch;
+  }
+
+  // These work on all points of one stage, and say whether there were any.
   template <class Action>
-  bool in_batches(Stage stage, bool full_batches_only, Action action);
+  bool in_batches(Stage stage, Action action);
+  bool attempt(Stage stage);
+  bool certify();
 
   const Kernels& kernels_;
   const Checkpoint& checkpoint_;

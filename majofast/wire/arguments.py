@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 T = TypeVar("T")
 
 MAX_ENERGY = 1e6
-MAX_POTENTIAL = 1e12
+MAX_POTENTIAL = 1e9
 MAX_VALUES = 500_000_000
 
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from majofast.wire.arguments import Floats, instance, one_of
 from majofast.wire.compiled import core, execution
@@ -15,7 +15,6 @@ from majofast.wire.leads import (
     require_open_channel,
     self_energy,
 )
-from majofast.wire.matrix import general_band, upper_band
 from majofast.wire.model import Nanowire
 from majofast.wire.problem import Chain, Problem, padded
 
@@ -129,24 +128,27 @@ def _determinant(rows: Floats) -> Floats:
 def _by_banded_solve(
     chain: Chain, index: int, leads: Leads, zeeman: float, pairing_scale: float
 ) -> float:
-    """TV = det(1 + (Σ_L† - Σ_L) G) with G = (H + Σ_L + Σ_R)⁻¹ on the first site."""
+    """TV = det(1 + (Σ_L† - Σ_L) G), with G = (H + Σ_L + Σ_R)⁻¹ on the first site.
+
+    The matrix is real in the basis (v, u) of the two Majorana sectors.
+    """
     from scipy.linalg import solve_banded
 
-    band = general_band(upper_band(chain, index, zeeman, pairing_scale)).astype(np.complex128)
-    width, order = len(band) // 2, band.shape[1]
-    left = _nambu_self_energy(chain.wire, leads.left.mu, zeeman)[[1, 0, 3, 2]][:, [1, 0, 3, 2]]
-    right = _nambu_self_energy(chain.wire, leads.right.mu, zeeman)
-    rows, columns = np.indices((4, 4))
-    band[width + rows - columns, columns] += left
-    band[width + rows - columns, order - 4 + columns] += right
-    green = solve_banded((width, width), band, np.eye(order, 4))[:4]
-    return np.linalg.det(np.eye(4) + (left.conj().T - left) @ green).real
+    t, s, one = chain.wire.hopping, chain.wire.spin_orbit, np.eye(2)
+    flip = np.array([[0.0, 1], [-1, 0]])
+    sigma = self_energy(t, s, np.array([leads.left.mu, leads.right.mu]), np.full(2, zeeman))
+    left, right = sigma[[[2, 1], [1, 0]], 0], sigma[[[0, 1], [1, 2]], 1]
 
+    blocks = np.multiply.outer(chain.onsite[index], np.eye(4)) + zeeman * np.kron(one, 1 - one)
+    blocks += np.multiply.outer(chain.pairing * pairing_scale, np.kron(np.diag([1, -1]), flip))
+    for site, lead in ((0, left), (-1, right)):
+        blocks[site] += np.kron(one, lead.real) - np.kron(flip, lead.imag)
+    hop = np.kron(one, -t * one - s * flip)
 
-def _nambu_self_energy(wire: Nanowire, mu: float, zeeman: float) -> NDArray[np.complex128]:
-    """The right lead at zero energy. The hole block is -σy Σ* σy."""
-    a, b, d = self_energy(wire.hopping, wire.spin_orbit, np.array([mu]), np.array([zeeman]))[:, 0]
-    sigma = np.zeros((4, 4), np.complex128)
-    sigma[:2, :2] = [[a, b], [b, d]]
-    sigma[2:, 2:] = -np.conj([[d, -b], [-b, a]])
-    return sigma
+    band = np.zeros((15, len(blocks), 4))
+    for row, column in np.ndindex(4, 4):
+        band[7 + row - column, :, column] = blocks[:, row, column]
+        band[3 + row - column, 1:, column] = hop[row, column]
+        band[11 + row - column, :-1, column] = hop[column, row]
+    green = solve_banded((5, 5), band.reshape(15, -1)[2:-2], np.eye(4 * len(blocks), 4))[:4]
+    return np.linalg.det(np.eye(4) + 2 * np.kron(flip, left.imag) @ green)

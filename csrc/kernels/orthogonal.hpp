@@ -1,0 +1,82 @@
+// A = QR without forming AᵀA, for levels too small to square.
+//
+// The two rows of QᵀA that are not yet in R are solutions of the wire's equation from its left end,
+// orthonormal in the sum over all sites so far. So the factorisation is the transfer recursion with
+// one Gram-Schmidt step a site. No pivot can vanish before the last site, and the second solution
+// only ever changes in proportion to its own size: a Majorana that makes it exponentially small
+// leaves it, and the level, accurate relative to that size.
+#pragma once
+
+#include "factor.hpp"
+
+namespace majofast::MAJOFAST_ISA {
+
+// The row is (here, -behind) / sqrt(squares) on sites j and j + 1.
+struct PendingRow {
+  Spinor here, behind;
+  Vec squares = splat(1), weight = splat(1);  // weight = 1 / squares
+
+  MAJOFAST_INLINE void advance(const Block<Vec>& d, Vec new_squares, Vec new_weight) {
+    *this = {plus_product(-behind, transposed(d), here), here, new_squares, new_weight};
+  }
+
+  MAJOFAST_INLINE void normalise() {
+    const Vec scale = sqrt(weight);
+    *this = {scale * here, scale * behind};
+  }
+};
+
+// Takes in the next row of A, [-1, D, -1], and gives out a row of the factor.
+MAJOFAST_INLINE FactorRow absorb(PendingRow& a, PendingRow& b, const Block<Vec>& d) {
+  const Spinor a_up = (a.weight * a.here.up) * a.here, b_up = (b.weight * b.here.up) * b.here;
+  const Vec p00 = (1 + a_up.up) + b_up.up, d0 = reciprocal(p00), m = -(a_up.down + b_up.down) * d0;
+  const Vec old_volume = a.squares * b.squares;
+
+  const Vec a_squares = plus_dot(a.squares, a.here, a.here), a_weight = reciprocal(a_squares);
+  const Vec overlap = dot(a.here, b.here) * a_weight;
+  b.here = plus_product(b.here, -overlap, a.here);
+  b.behind = plus_product(b.behind, -overlap, a.behind);
+  const Vec b_squares = plus_dot(mul_add(overlap * a.squares, overlap, b.squares), b.here, b.here);
+  a.advance(d, a_squares, a_weight);
+  b.advance(d, b_squares, reciprocal(b_squares));
+
+  return {{m, d0, (p00 * old_volume * a.weight) * b.weight},
+          plus_outer(plus_outer(-d, a.weight * a.behind, a.here), b.weight * b.behind, b.here)};
+}
+
+// The last pivots may be far below the square root of the smallest double.
+MAJOFAST_INLINE Factored<Vec> close_rows(Spinor a, Spinor b, Vec& sign) {
+  const Vec tiny = splat(1e-300);
+  a.up = abs(a.up) > tiny ? a.up : tiny;
+  const Vec scale = max(abs(a.up), abs(b.up));
+  const Spinor column = {a.up / scale, b.up / scale};
+  const Vec length = sqrt(dot(column, column)), first = scale * length;
+  const Vec off_diagonal = dot(column, {a.down, b.down}) / length;
+  const Vec second = dot(column, {b.down, -a.down}) / length;
+  sign = second < 0 ? splat(-1) : splat(1);
+  return {-off_diagonal / first, reciprocal(first), reciprocal(max(abs(second), tiny))};
+}
+
+// Few enough that the largest allowed energy cannot overflow the product of the squares.
+constexpr Index kSitesPerNormalisation = 4;
+
+inline void factor_orthogonal(const Chain& chain, Fields fields, double* sign, double* factor) {
+  const Index sites = chain.size, last = sites - 1;
+  const Site* site = chain.sites;
+  const FieldLanes field = field_lanes(fields, 0);
+  const Block<Vec> d = site_block(site[0], field);
+  PendingRow a = {{d.m00, d.m01}, {splat(1), Vec{}}}, b = {{d.m10, d.m11}, {Vec{}, splat(1)}};
+  for (Index j = 0; j < last;) {
+    const Index end = last - j > kSitesPerNormalisation ? j + kSitesPerNormalisation : last;
+    for (; j < end; ++j)
+      factor_row(factor, sites, 0, j) = absorb(a, b, site_block(site[j + 1], field));
+    a.normalise();
+    b.normalise();
+  }
+  // No step has changed the sign of the determinant.
+  Vec last_sign;
+  factor_row(factor, sites, 0, last).w = close_rows(a.here, b.here, last_sign);
+  store(sign, last_sign);
+}
+
+}  // namespace majofast::MAJOFAST_ISA
