@@ -1,0 +1,92 @@
+"""The figures of docs/entanglement.md.
+
+python benchmarks/entanglement.py paper [--rows 0 3]   # our boundaries beside the paper's
+python benchmarks/entanglement.py speed-peak           # its error on lopsided scans
+python benchmarks/entanglement.py cost                 # time and memory of the chains
+"""
+
+import argparse
+import resource
+import time
+from itertools import product
+
+import numpy as np
+
+from majofast.chains import SSH, Kitaev
+from majofast.learn.scan import speed_peaks
+from majofast.report.entanglement import transition_texts
+from majofast.studies.entanglement import SPEED_PROMINENCE, ChainScan
+
+# Every combination that arXiv:2105.03870 reports.
+ROWS = [
+    *product(["kitaev"], ["I"], ["ae", "vae"]),
+    *product(["ssh"], ["I"], ["ae", "vae"]),
+    *product(["kitaev"], ["II", "III"], ["ae", "vae"]),
+]
+
+
+def paper(rows: list[int], repeats: int) -> None:
+    for model, kind, encoder in (ROWS[row] for row in rows):
+        started = time.process_time()
+        result = ChainScan(model, kind).analyze(encoder=encoder, repeats=repeats)
+        summary = result.summary()
+        print(f"{model} {kind} {encoder}: {transition_texts(summary)}")
+        for key in ("phases", "best_k", "latent_size", "agreeing_repeats", "collapsed", "seeds"):
+            print(f"  {key}: {summary[key]}")
+        print(f"  silhouette: { {k: round(s, 3) for k, s in summary['silhouette'].items()} }")
+        print(f"  least explained variance: {result.explained.min():.3f}")
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        print(f"  {time.process_time() - started:.0f} s of CPU, peak {peak:.2f} GB", flush=True)
+
+
+def speed_peak(scans: int = 100) -> None:
+    """Random ranges, grids and blocks. The error is in grid steps."""
+    random = np.random.default_rng(0)
+    for delta in (0.05, 0.2, 0.5, 1.0, 2.0, 5.0, None):
+        errors, wrong, empty = [0.0], 0, 0
+        for _ in range(scans):
+            parameter = np.linspace(*np.sort(random.uniform(-4, 4, 2)), random.integers(50, 1000))
+            step = parameter[1] - parameter[0]
+            chain = SSH(parameter) if delta is None else Kitaev(2 * parameter, 1, delta)
+            samples = chain.network_input("I", 2 * int(random.integers(1, 11)))
+            found = speed_peaks(samples, parameter, prominence=SPEED_PROMINENCE).transitions
+            exact = [x for x in (-1, 1) if parameter[0] < x < parameter[-1]]
+            empty += not exact
+            if len(found) == len(exact):
+                errors.extend(np.abs(found - exact) / step)
+            else:
+                wrong += 1
+                margin = np.abs(np.abs(parameter[[0, -1]]) - 1).min() / step
+                print(f"  found {found} for {exact}; an end is {margin:.1f} steps from ±1")
+        print(
+            f"{'SSH' if delta is None else f'Kitaev, Δ/t = {delta}'}: {scans} scans, {empty} with "
+            f"one phase, {wrong} miscounted, largest error {max(errors):.2f} steps"
+        )
+
+
+def cost() -> None:
+    mu = np.linspace(-10, 10, 20_001)
+    for kind in ("I", "II", "III"):
+        started = time.process_time()
+        Kitaev(mu).network_input(kind)
+        print(f"type {kind}, 20,001 points, L = 10: {time.process_time() - started:.2f} s of CPU")
+    chain, started = Kitaev(mu[::100]), time.process_time()
+    chain.network_input("III", 100)
+    middle = time.process_time()
+    np.linalg.eigh(chain.block_correlations(100))
+    ours, plain = middle - started, time.process_time() - middle
+    print(
+        f"type III, L = 100: {ours / 201 * 1e3:.1f} ms a point, {plain / ours:.1f} × eigh's speed"
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=["paper", "speed-peak", "cost"], nargs="?", default="cost")
+    parser.add_argument("--rows", type=int, nargs="+", default=range(len(ROWS)))
+    parser.add_argument("--repeats", type=int, default=10)
+    arguments = parser.parse_args()
+    if arguments.job == "paper":
+        paper(arguments.rows, arguments.repeats)
+    else:
+        {"speed-peak": speed_peak, "cost": cost}[arguments.job]()

@@ -1,0 +1,119 @@
+"""Training an autoencoder on a scan, and choosing its latent size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from sklearn.decomposition import PCA
+from torch import Tensor
+
+from majofast.learn.scan.networks import Autoencoder, Standardize, tiles, weight_penalty
+from majofast.learn.training import Batch, Schedule, fit, seeded
+
+BOTTLENECKS = tuple(range(2, 11))
+KEPT_VARIANCE = 0.99
+BATCH_SIZE = 32
+# Samples, evenly spread along the scan, on which a trained network is judged.
+PROBES = 2000
+SCHEDULE = Schedule(epochs=1, learning_rate=5e-3)
+# Without a penalty, the shape of the latent curve is largely left to the initial weights.
+PENALTY = 1e-4
+
+
+@dataclass(frozen=True)
+class RandomBatches:
+    """A fixed number of random mini-batches, so that training costs the same for any scan."""
+
+    samples: np.ndarray
+    steps: int
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
+        for rows in random.integers(len(self.samples), size=(self.steps, BATCH_SIZE)):
+            yield [self.samples[rows]]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """A trained network, and how well it describes the scan.
+
+    Attributes
+    ----------
+    explained
+        The share of the scan's variance that the reconstruction explains.
+    collapsed
+        Whether that is under half of what one linear coordinate explains. A collapsed VAE's
+        latent means still vary a little, and give plausible but meaningless boundaries.
+    dimension
+        The principal components that hold 99% of the latent variance.
+    """
+
+    network: Autoencoder
+    explained: float
+    collapsed: bool
+    dimension: int
+
+    def latent(self, samples: np.ndarray) -> np.ndarray:
+        """The latent vectors of `samples`; for a VAE, their means."""
+        return _latent(self.network, samples)
+
+
+class EncoderTrainer:
+    """Trains autoencoders of any size on one scan."""
+
+    def __init__(
+        self, samples: np.ndarray, *, variational: bool, kl_weight: float, steps: int
+    ) -> None:
+        self.variational, self.kl_weight = variational, kl_weight
+        self.batches = RandomBatches(samples, steps)
+        self.standardize = Standardize(samples)
+        self.probes = samples[:: -(-len(samples) // PROBES)]
+        pca = PCA(1, svd_solver="randomized", random_state=0)
+        pca.fit(self.standardize(torch.tensor(self.probes)).flatten(1).numpy())
+        self.linear_share = float(pca.explained_variance_ratio_[0])
+
+    def train(self, size: int, seed: int) -> Encoding:
+        """Train one network with `size` latent numbers."""
+        with seeded(seed):
+            network = Autoencoder(self.standardize, size, self.variational)
+        fit(network, self.batches, self._loss, SCHEDULE, seed=seed)
+        unexplained = 0.0
+        with torch.no_grad():
+            for part in map(torch.tensor, tiles(self.probes)):
+                error = network.unexplained(part, network(part)[:, :size]).item()
+                unexplained += error * len(part) / len(self.probes)
+        explained = 1 - unexplained
+        dimension = needed_dimension(_latent(network, self.probes))
+        return Encoding(network, explained, explained < self.linear_share / 2, dimension)
+
+    def _loss(self, network: Autoencoder, samples: Tensor) -> Tensor:
+        if not self.variational:
+            return network.unexplained(samples, network(samples)) + PENALTY * weight_penalty(
+                network
+            )
+        mean, log_variance = network(samples).chunk(2, dim=1)
+        latent = mean + torch.randn_like(mean) * (log_variance / 2).exp()
+        divergence = (mean**2 + log_variance.exp() - 1 - log_variance).sum(dim=1).mean() / 2
+        return network.unexplained(samples, latent) + self.kl_weight * divergence
+
+
+def needed_dimension(latent: np.ndarray) -> int:
+    """How many principal components of `latent` hold 99% of its variance."""
+    cumulative = np.cumsum(np.linalg.svdvals(latent - latent.mean(axis=0)) ** 2)
+    return int(np.searchsorted(cumulative, KEPT_VARIANCE * cumulative[-1])) + 1
+
+
+def dominant_dimension(dimensions: dict[int, list[int]]) -> int:
+    """The commonest dimension in the wider half of the bottlenecks; on a tie, the larger."""
+    wide = sorted(dimensions)[len(dimensions) // 2 :]
+    counts = np.bincount([found for size in wide for found in dimensions[size]])
+    return int(np.flatnonzero(counts == counts.max())[-1])
+
+
+@torch.no_grad()
+def _latent(network: Autoencoder, samples: np.ndarray) -> np.ndarray:
+    parts = [network(torch.tensor(part))[:, : network.size] for part in tiles(samples)]
+    return torch.cat(parts).double().numpy()
