@@ -20,7 +20,7 @@ def eigsh_levels(wire, zeeman, potential, levels=1):
     return solve
 
 
-def banded_lu_splitting(wire, zeeman, potential):
+def banded_lu_splitting(wire, zeeman, potential, tolerance=1e-6):
     """The best library route: LAPACK's LU of the chiral block, then ARPACK on (AᵀA)⁻¹."""
     order = 2 * wire.sites
     matrix = mf.hamiltonian(wire, zeeman, potential, format="sparse")
@@ -38,7 +38,7 @@ def banded_lu_splitting(wire, zeeman, potential):
             return lapack.dgbtrs(lu, 3, 3, half, pivots)[0]
 
         operator = LinearOperator((order, order), inverse, dtype=np.float64)
-        return eigsh(operator, k=1, tol=1e-6, ncv=10, return_eigenvectors=False) ** -0.5
+        return eigsh(operator, k=1, tol=tolerance, ncv=10, return_eigenvectors=False) ** -0.5
 
     return solve
 

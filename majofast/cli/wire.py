@@ -1,3 +1,48 @@
+"""The `wire` command."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from majofast.cli.sweep import Seed, Set, Zeeman, load_config
+
 app = typer.Typer()
+
+
+@app.command()
+def wire(
+    length: Annotated[float, typer.Option(help="Wire length in µm.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the results.")],
+    sigma: Annotated[float, typer.Option(help="Disorder strength in meV.")] = 0.0,
+    zeeman: Zeeman = None,
+    seed: Seed = None,
+    realization: Annotated[int, typer.Option(help="Which disorder pattern, as in a sweep.")] = 0,
+    field: Annotated[
+        float | None, typer.Option(help="Zeeman energy in meV at which to draw the wave function.")
+    ] = None,
+    temperature: Annotated[float, typer.Option(help="Of the conductance, in kelvin.")] = 0.03,
+    assignments: Set = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace results made with other settings.")
+    ] = False,
+) -> None:
+    """Draw one wire's spectrum, wave function, visibility and conductance."""
+    from majofast.studies.wire import inspect_wire
+
+    config = load_config(
+        None, "paper", assignments, length=length, sigma=sigma, zeeman=zeeman, seed=seed
+    )
+    summary = inspect_wire(
+        config,
+        output,
+        realization=realization,
+        field=field,
+        temperature=temperature,
+        overwrite=overwrite,
+    )
+    print(
+        "At Vz = {field:.4g} meV: splitting {splitting:.4g} meV, next level {next_level:.4g} meV, "
+        "TV {visibility:+.4f}, Majorana overlap {overlap:.3g}".format(**summary)
+    )
+    print(f"Report: {output / 'report.html'}")

@@ -59,5 +59,3 @@ def execution(threads: int | None) -> tuple[str, int]:
     if threads is None:
         return instruction_set(), default_threads()
     return instruction_set(), whole_number("threads", threads, 1, MAX_THREADS)
-
-

@@ -23,5 +23,8 @@ def coordinate(name: str, values: Floats) -> tuple[str, Floats, dict[str, str]]:
 
 def settings_of(wire: Nanowire, leads: Leads | None = None) -> dict[str, str]:
     """Dataset attributes, as text that netCDF can store."""
-    settings = {"majofast_version": __version__, "nanowire": json.dumps({f.name: getattr(wire, f.name) for f in fields(wire)})}
+    settings = {
+        "majofast_version": __version__,
+        "nanowire": json.dumps({f.name: getattr(wire, f.name) for f in fields(wire)}),
+    }
     return settings if leads is None else {**settings, "leads": json.dumps(asdict(leads))}

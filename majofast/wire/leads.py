@@ -85,7 +85,7 @@ def check_leads(wire: Nanowire, zeeman: ArrayLike, leads: Leads) -> None:
 def require_open_channel(hopping: float, spin_orbit: float, mu: float, zeeman: Floats) -> None:
     roots, spread = _mode_roots(hopping, spin_orbit, np.full_like(zeeman, mu), zeeman)
     is_open = ((spread.imag == 0) & (roots.real > 0) & (roots.real < 2)).any(axis=0)
-    is_open &= (spread != 0) | (spin_orbit == 0)  # the very bottom of a Rashba band carries nothing
+    is_open &= (spread != 0) | (abs(spin_orbit) < 1e-99)  # a Rashba band's bottom carries nothing
     if not is_open.all():
         raise InputError(
             f"a lead with mu={mu:g} meV has no open channel at zeeman={zeeman[~is_open][0]:g} meV; "

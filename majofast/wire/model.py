@@ -11,6 +11,7 @@ from majofast.errors import InputError
 from majofast.wire.arguments import Floats, number, positive, real_array
 
 KINETIC_CONSTANT = 38.0998212  # ħ²/2mₑ in meV·nm²
+BOHR_MAGNETON = 0.0578838  # meV/T
 MAX_SITES = 1_000_000
 _HOPPING_RANGE = (1e-3, 1e6)  # meV
 

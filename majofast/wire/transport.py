@@ -1,5 +1,6 @@
 """The local and non-local differential conductance."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -98,22 +99,15 @@ class _Scatterer:
     def on_grid(self, fields: Floats, biases: Floats, thermal_energy: float) -> Floats:
         """The four conductances over (fields, biases, 4)."""
         if thermal_energy > 0:
-            return np.array(
-                [
-                    thermal_average(
-                        lambda at, field=field: self.at(np.full_like(at, field), at),  # type: ignore[misc]
-                        biases,
-                        thermal_energy,
-                    )
-                    for field in fields
-                ]
-            )
+            curves = (partial(self.at, field) for field in fields)
+            return np.array([thermal_average(curve, biases, thermal_energy) for curve in curves])
         energies, order = np.unique(np.abs(biases), return_inverse=True)
         both_signs = self.at(fields.repeat(len(energies)), np.tile(energies, len(fields)))
         return both_signs.reshape(len(fields), -1, 2, 4)[:, order, (biases < 0).astype(int)]
 
-    def at(self, zeeman: Floats, energy: Floats) -> Floats:
+    def at(self, zeeman: Floats | float, energy: Floats) -> Floats:
         """The conductances over (points, sign of the energy, 4). One solve gives both signs."""
+        zeeman = np.broadcast_to(zeeman, energy.shape)
         result = np.empty((len(energy), 2, 4))
         for start in range(0, len(energy), _POINTS_PER_CALL):
             part = slice(start, start + _POINTS_PER_CALL)
