@@ -72,6 +72,6 @@ int main() {
     for (run.passes = 0; run.passes < 8;) kernels.lanczos_pass(run);
   });
   report("visibility", 73, kWidth,
-         [&] { kernels.carry_zero_modes(chain, fields, sigma, kMaxWidth, &out[0]); });
+         [&] { kernels.carry_zero_modes(chain, fields, sigma, sigma, kMaxWidth, &out[0]); });
   report("conductance", 203, kWidth, [&] { kernels.scatter(chain, point, &out[0]); });
 }

@@ -106,12 +106,14 @@ Array parity(const OwnedWires& wires, const Array& zeeman, const Array& pairing_
 }
 
 Array zero_modes(const OwnedWires& wires, const Array& zeeman, const Array& pairing_scale,
-                 const Array& right_lead, const std::string& instruction_set, int threads) {
+                 const Array& left_lead, const Array& right_lead,
+                 const std::string& instruction_set, int threads) {
   const FieldGrid fields = field_grid(zeeman, pairing_scale);
-  const double* lead = self_energy(right_lead, fields.count);
-  return compute(instruction_set, threads, {wires.view.count, 8, 4, fields.count},
+  const double* left = self_energy(left_lead, fields.count);
+  const double* right = self_energy(right_lead, fields.count);
+  return compute(instruction_set, threads, {wires.view.count, 2, 4, 4, fields.count},
                  [&](const Execution& execution, double* output) {
-                   zero_mode_pairs(execution, wires.view, fields, lead, output);
+                   visibility_factors(execution, wires.view, fields, left, right, output);
                  });
 }
 

@@ -75,9 +75,9 @@ struct Kernels {
   // A = QR, and the sign of det A.
   void (*factor_orthogonal)(const Chain&, Fields, double* sign, double* factor);
   void (*lanczos_pass)(LanczosRun&);
-  // The zero-energy solutions that obey the right lead, on sites -1 and 0: 8 rows by 4 columns.
-  void (*carry_zero_modes)(const Chain&, Fields, const double* self_energy, Index stride,
-                           double* pair);
+  // The last 4 × 4 factors of det(H + Σ_L† + Σ_R) and of det(H + Σ_L + Σ_R); the others cancel.
+  void (*carry_zero_modes)(const Chain&, Fields, const double* left_self_energy,
+                           const double* right_self_energy, Index stride, double* factors);
   // Conductances into the near and the far lead from the near one, at +energy and at -energy.
   void (*scatter)(const Chain&, const Scattering&, double* conductances);
 };

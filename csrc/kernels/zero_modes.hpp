@@ -53,19 +53,36 @@ inline void reduce_columns(Vec (&columns)[4][8]) {
   }
 }
 
-inline void carry_zero_modes(const Chain& chain, Fields fields, const double* self_energy,
-                             Index stride, double* pair) {
+// Λ and Γ of a lead
+struct RealLead {
+  Block<Vec> shift, width;
+
+  RealLead(const double* self_energy, Index stride) {
+    const auto row = [&](int index) { return load(self_energy + index * stride); };
+    shift = {row(0), row(2), row(2), row(4)};
+    width = {-row(1), -row(3), -row(3), -row(5)};
+  }
+
+  // Adds [[Λ, sign Γ], [-sign Γ, Λ]] `site` to `sum`; both are (v, u).
+  void add_to(Vec* sum, const Vec* site, double sign) const {
+    const Spinor v = {site[0], site[1]}, u = {site[2], site[3]};
+    const Spinor on_v =
+        plus_product(plus_product({sum[0], sum[1]}, shift, v), width, splat(sign) * u);
+    const Spinor on_u =
+        plus_product(plus_product({sum[2], sum[3]}, shift, u), width, splat(-sign) * v);
+    sum[0] = on_v.up, sum[1] = on_v.down, sum[2] = on_u.up, sum[3] = on_u.down;
+  }
+};
+
+inline void carry_zero_modes(const Chain& chain, Fields fields, const double* left_self_energy,
+                             const double* right_self_energy, Index stride, double* factors) {
   const FieldLanes field = field_lanes(fields, 0);
+  const RealLead left(left_self_energy, stride), right(right_self_energy, stride);
   Vec columns[4][8] = {};
-  for (int spin = 0; spin < 2; ++spin) {
-    columns[spin][spin] = columns[2 + spin][2 + spin] = splat(1);
-    for (int row = 0; row < 2; ++row) {
-      const double* entry = self_energy + 2 * (spin + row) * stride;
-      const Vec shift = load(entry), width = -load(entry + stride);
-      columns[spin][4 + row] = columns[2 + spin][6 + row] = -shift;
-      columns[spin][6 + row] = width;
-      columns[2 + spin][4 + row] = -width;
-    }
+  for (int c = 0; c < 4; ++c) {
+    columns[c][c] = splat(-1);
+    right.add_to(columns[c] + 4, columns[c], 1);
+    columns[c][c] = splat(1);
   }
   for (auto& column : columns) turn_to_last_site(chain, column, 8);
 
@@ -79,8 +96,12 @@ inline void carry_zero_modes(const Chain& chain, Fields fields, const double* se
     end = begin;
   }
 
-  for (int row = 0; row < 8; ++row) {
-    for (int c = 0; c < 4; ++c) store(pair + (4 * row + c) * stride, columns[c][row]);
+  for (int sign = -1; sign <= 1; sign += 2) {
+    for (const auto& column : columns) {
+      Vec source[4] = {column[0], column[1], column[2], column[3]};
+      left.add_to(source, column + 4, sign);
+      for (const Vec& entry : source) store(factors, entry), factors += stride;
+    }
   }
 }
 

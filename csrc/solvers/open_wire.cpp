@@ -31,13 +31,14 @@ std::vector<double> in_units(const double* energies, Index count, double unit) {
 
 }  // namespace
 
-void zero_mode_pairs(const Execution& execution, const Wires& wires, FieldGrid fields,
-                     const double* right_self_energy, double* result) {
+void visibility_factors(const Execution& execution, const Wires& wires, FieldGrid fields,
+                        const double* left_self_energy, const double* right_self_energy,
+                        double* result) {
   const auto zeeman = in_units(fields.zeeman, fields.count, wires.unit());
   for_each_vector(execution, wires, fields.count, [&](const Chain& chain, Index wire, Index first) {
     execution.kernels.carry_zero_modes(chain, {&zeeman[first], fields.pairing_scale + first},
-                                       right_self_energy + first, fields.count,
-                                       result + 32 * wire * fields.count + first);
+                                       left_self_energy + first, right_self_energy + first,
+                                       fields.count, result + 32 * wire * fields.count + first);
   });
 }
 

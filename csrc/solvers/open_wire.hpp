@@ -7,9 +7,10 @@
 
 namespace majofast {
 
-// See Kernels::carry_zero_modes. The result is [wires][8][4][fields].
-void zero_mode_pairs(const Execution& execution, const Wires& wires, FieldGrid fields,
-                     const double* right_self_energy, double* result);
+// See Kernels::carry_zero_modes. The result is [wires][2][4][4][fields].
+void visibility_factors(const Execution& execution, const Wires& wires, FieldGrid fields,
+                        const double* left_self_energy, const double* right_self_energy,
+                        double* result);
 
 // See Kernels::scatter; `points` is in meV here. The result is [wires][4][points].
 void conductances(const Execution& execution, const Wires& wires, const Scattering& points,

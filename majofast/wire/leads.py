@@ -12,6 +12,7 @@ from majofast.wire.arguments import MAX_POTENTIAL, Floats, axis, instance, numbe
 from majofast.wire.model import Nanowire
 
 MAX_BARRIER_SITES = 100_000
+MIRROR = [4, 5, 2, 3, 0, 1]  # the rows of `for_core` that turn a right lead into a left one
 
 
 class Contact(NamedTuple):

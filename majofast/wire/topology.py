@@ -9,6 +9,7 @@ from majofast.wire.arguments import Floats, instance, one_of
 from majofast.wire.compiled import core, execution
 from majofast.wire.leads import (
     DEFAULT_LEADS,
+    MIRROR,
     Leads,
     check_leads,
     for_core,
@@ -19,8 +20,6 @@ from majofast.wire.model import Nanowire
 from majofast.wire.problem import Chain, Problem, padded
 
 _POINTS_PER_CALL = 8192  # bounds the recursion's output, which is 32 numbers a point
-# Column pairs for Laplace's expansion of a 4 × 4 determinant, ordered so that all signs are plus.
-_FIRST, _SECOND = np.array([[0, 2, 0, 1, 1, 2], [1, 0, 3, 2, 3, 3]])
 
 
 def visibility(
@@ -95,34 +94,24 @@ def _by_recursion(problem: Problem, leads: Leads, settings: tuple[str, int]) -> 
         step = max(1, _POINTS_PER_CALL // len(fields))
         for first in range(0, len(result), step):
             wires = Chain(wire, chain.onsite[first : first + step], chain.pairing).compiled()
-            pairs = core.zero_modes(wires, fields, scale, right, *settings)
-            result[first : first + step, columns] = _close_left_end(pairs, left)[:, :count]
+            factors = core.zero_modes(wires, fields, scale, left[MIRROR], right, *settings)
+            advanced, retarded = _determinant(factors.transpose(2, 3, 1, 0, 4))
+            result[first : first + step, columns] = (advanced / retarded)[:, :count]
     return np.clip(result, -1, 1)
 
 
-def _close_left_end(pairs: Floats, lead: Floats) -> Floats:
-    """The ratio of the last two determinants, from solutions over (wires, 8, 4, fields).
+def _determinant(matrix: Floats) -> Floats:
+    """Laplace's expansion over the first two axes, which is far faster than LAPACK for 4 × 4."""
 
-    With Σ = Λ - iΓ the left end's equations are [[Λ, ±Γ], [∓Γ, Λ]] ψ[0] + ψ[-1] on (v, u).
-    """
-    wires, fields = len(pairs), pairs.shape[-1]
-    beyond, first = pairs.reshape(wires, 2, 2, 2, 4, fields).swapaxes(0, 1)
-    # The mirror image of the right lead, as (real or imaginary part, row, column, 1, field).
-    sigma = lead[[[[4, 2], [2, 0]], [[5, 3], [3, 1]]], None]
-    shifted, coupled = (
-        part[:, 0] * first[:, :, :1] + part[:, 1] * first[:, :, 1:] for part in sigma
-    )
-    shifted += beyond
-    coupled = coupled[:, ::-1]
-    coupled[:, 0] *= -1
-    return _determinant(shifted - coupled) / _determinant(shifted + coupled)
+    def minor(row: int, left: int, right: int) -> Floats:
+        return (
+            matrix[row, left] * matrix[row + 1, right] - matrix[row, right] * matrix[row + 1, left]
+        )
 
-
-def _determinant(rows: Floats) -> Floats:
-    """Of 4 × 4 matrices stored as (wires, 2, 2, columns, fields)."""
-    top, bottom = rows[:, :, 0], rows[:, :, 1]
-    minors = top[:, :, _FIRST] * bottom[:, :, _SECOND] - top[:, :, _SECOND] * bottom[:, :, _FIRST]
-    return (minors[:, 0] * minors[:, 1, ::-1]).sum(axis=1)
+    total = np.zeros(matrix.shape[2:])
+    for a, b, c, d in ((0, 1, 2, 3), (0, 2, 3, 1), (0, 3, 1, 2)):  # even permutations
+        total += minor(0, a, b) * minor(2, c, d) + minor(0, c, d) * minor(2, a, b)
+    return total
 
 
 def _by_banded_solve(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from majofast.wire.arguments import Floats, axis, check_size, number
 from majofast.wire.compiled import core, execution
 from majofast.wire.labels import coordinate, settings_of
-from majofast.wire.leads import DEFAULT_LEADS, Leads, check_leads, for_core, self_energy
+from majofast.wire.leads import DEFAULT_LEADS, MIRROR, Leads, check_leads, for_core, self_energy
 from majofast.wire.model import Nanowire
 from majofast.wire.problem import Chain, Problem, padded
 from majofast.wire.thermal import thermal_average
@@ -127,7 +127,7 @@ class _Scatterer:
                 zeeman,
                 wire.pairing_scale(zeeman),
                 energy,
-                [sigma[[4, 5, 2, 3, 0, 1]] for sigma in on_right[near.mu]] + on_right[far.mu],
+                [sigma[MIRROR] for sigma in on_right[near.mu]] + on_right[far.mu],
                 self._dissipation,
                 (near.barrier_sites, near.barrier_sites + wire.sites),
                 *self._settings,

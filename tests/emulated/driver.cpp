@@ -27,7 +27,7 @@ std::vector<double> answer(const double* next) {
     const Index levels = integer();
     lowest_levels(execution, wires, fields, static_cast<int>(levels), output(levels));
   } else if (job == 1) {
-    zero_mode_pairs(execution, wires, fields, next, output(32));
+    visibility_factors(execution, wires, fields, next, next + 6 * points, output(32));
   } else {
     const Scattering scattering = {{fields.zeeman, fields.pairing_scale},
                                    take(points),

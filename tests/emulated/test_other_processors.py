@@ -41,7 +41,7 @@ class RemoteCore:
         return self.ask(0, wires, zeeman, scale, count).reshape(-1, len(zeeman), count), {}
 
     def zero_modes(self, wires, zeeman, *rest):
-        return self.ask(1, wires, zeeman, *rest[:-2]).reshape(-1, 8, 4, len(zeeman))
+        return self.ask(1, wires, zeeman, *rest[:-2]).reshape(-1, 2, 4, 4, len(zeeman))
 
     def scatter(self, wires, zeeman, *rest):
         return self.ask(2, wires, zeeman, *rest[:-2]).reshape(-1, 4, len(zeeman))

@@ -88,7 +88,7 @@ def test_the_core_checks_shapes_itself():
     with pytest.raises(ValueError, match="onsite"):
         core.Wires(25.0, 2.5, np.zeros((1, 3)), np.zeros(4))
     with pytest.raises(ValueError, match="self-energy"):
-        core.zero_modes(wires, one, one, np.zeros(6), "baseline", 1)
+        core.zero_modes(wires, one, one, np.zeros(6), np.zeros(6), "baseline", 1)
     with pytest.raises(ValueError, match="instruction set"):
         core.parity(wires, one, one, "mmx", 1)
 

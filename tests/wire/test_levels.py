@@ -70,9 +70,8 @@ def test_twin_segments_are_told_apart(many_digits):
 @pytest.mark.usefixtures("every_instruction_set")
 def test_crowded_small_levels_take_the_safe_route():
     """Too small to square and too close for Lanczos. Without spin terms they are known exactly."""
-    wire = mf.Nanowire(300.0, delta=0.002, alpha=0.0, mu=1e-3)
-    angles = np.pi * np.arange(1, 1000) / (wire.sites + 1)
-    exact = np.hypot(0.002, 4 * wire.hopping * np.sin(angles / 2) ** 2 - wire.mu).min()
+    wire = mf.Nanowire(300.0, delta=0.002, alpha=0.0, mu=0.0)
+    exact = np.hypot(0.002, 4 * wire.hopping * np.sin(np.pi / (2 * wire.sites + 2)) ** 2)
     level, operations = solve_levels(Problem(wire, 0.0, None), 1, 1)
     assert operations["bisected"] == 1
     assert level.item() == pytest.approx(exact, abs=1e-9, rel=0)
