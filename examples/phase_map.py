@@ -4,10 +4,11 @@ Writes phase_map.png and gap_protocol.nc.
 """
 
 import numpy as np
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
 import majofast as mf
+from majofast.report.style import PHASE_COLORS
 
 wire = mf.Nanowire(length=3.0)
 potential = mf.gaussian_disorder(wire, sigma=1.0, seed=7)
@@ -17,7 +18,10 @@ data = mf.parameter_map(wire, zeeman, potential, mu=mu)
 figure = Figure(figsize=(10, 3.8), dpi=90, layout="constrained")
 left, right = figure.subplots(1, 2, sharey=True)
 data.splitting.plot(ax=left, norm=LogNorm(1e-4, 0.3))
-data.visibility.plot(ax=right, cmap="PuOr", vmin=-1, vmax=1)
+colors = [PHASE_COLORS["topological"], "white", PHASE_COLORS["trivial"]]
+data.visibility.plot(
+    ax=right, cmap=LinearSegmentedColormap.from_list("phases", colors), vmin=-1, vmax=1
+)
 for axes in (left, right):
     axes.plot(np.hypot(mu, wire.gap), mu, "k--", label="clean boundary")
     axes.set_xlim(zeeman[0], zeeman[-1])

@@ -1,7 +1,7 @@
 """A true Majorana beside two trivial zero modes, from a smooth potential and from disorder.
 
-All three have a tiny splitting and a zero-bias peak. Only the first has its two Majorana components
-at opposite ends. Writes three_zero_modes.png.
+All three have a tiny splitting, and the second even has TV = -1 and a zero-bias peak. Only the
+first has its two Majorana components at opposite ends. Writes three_zero_modes.png.
 """
 
 import numpy as np
