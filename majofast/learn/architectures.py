@@ -75,17 +75,12 @@ class AttentionUNet(nn.Module):
     """A U-Net whose coarsest level is a transformer.
 
     The skip connections put TV's steps where E_s has its kinks, which the paper's decoder cannot
-    see. Every level works on groups of at least four fields, which keeps a wire cheap.
+    see. Every level works on groups of at least eight fields, which keeps a wire cheap.
     """
 
-    def __init__(
-        self,
-        fields: int,
-        widths: tuple[int, ...] = (32, 48, 64, 96),
-        attention_layers: int = 2,
-        group: int = 4,
-    ) -> None:
+    def __init__(self, fields: int) -> None:
         super().__init__()
+        group, widths = 8, [64, 80, 96]
         self.multiple = group * 2 ** (len(widths) - 1)
         groups = round_up(fields, self.multiple) // group
         self.features = SplittingFeatures(fields)
@@ -95,13 +90,13 @@ class AttentionUNet(nn.Module):
             0.1 * torch.randn(1, groups * group // self.multiple, widths[-1])
         )
         self.length = nn.Sequential(nn.Linear(1, 15), nn.Tanh(), nn.Linear(15, sum(widths)))
-        self.widths = list(widths)
+        self.widths = widths
         self.encoder = nn.ModuleList(_Residual(width) for width in widths[:-1])
         self.halve = nn.ModuleList(nn.Linear(2 * a, b, bias=False) for a, b in pairwise(widths))
         self.attention = nn.Sequential(
-            _Residual(widths[-1]), *(_Attention(widths[-1]) for _ in range(attention_layers))
+            _Residual(widths[-1]), _Attention(widths[-1]), _Attention(widths[-1])
         )
-        self.double_ = nn.ModuleList(nn.Linear(b, 2 * a, bias=False) for a, b in pairwise(widths))
+        self.expand = nn.ModuleList(nn.Linear(b, 2 * a, bias=False) for a, b in pairwise(widths))
         self.decoder = nn.ModuleList(_Residual(width) for width in widths[:-1])
         self.output = nn.Linear(widths[0], group)
         self.sigma = nn.Sequential(
@@ -119,6 +114,6 @@ class AttentionUNet(nn.Module):
         curves = self.attention(curves + self.coarse_position + shifts[-1])
         sigma = self.sigma(curves.mean(1))[:, 0]
         for level in reversed(range(len(skips))):
-            doubled = self.double_[level](curves).view(skips[level].shape)
+            doubled = self.expand[level](curves).view(skips[level].shape)
             curves = self.decoder[level](skips[level] + doubled)
         return self.output(curves).flatten(1)[:, :fields], sigma

@@ -17,13 +17,18 @@ from majofast.learn.training import Batches, History, Schedule, default_device, 
 MOST_LATENTS = 256
 
 
+def check_latent_size(latent_size: int) -> None:
+    """Refuse a size that is no compression."""
+    if not 1 <= latent_size <= MOST_LATENTS:
+        raise InputError(f"latent_size must be from 1 to {MOST_LATENTS}, got {latent_size}")
+
+
 class Encoder(nn.Module):
     """A map from curves to latent vectors."""
 
     def __init__(self, channels: int, fields: int, latent_size: int) -> None:
         super().__init__()
-        if not 1 <= latent_size <= MOST_LATENTS:
-            raise InputError(f"latent_size must be from 1 to {MOST_LATENTS}, got {latent_size}")
+        check_latent_size(latent_size)
         self.shape = (channels, fields, latent_size)
 
     @torch.no_grad()

@@ -15,6 +15,7 @@ from majofast.learn.autoencoder import (
     Autoencoder,
     Encoder,
     PrincipalComponents,
+    check_latent_size,
     default_epochs,
     train_autoencoder,
 )
@@ -23,7 +24,7 @@ from majofast.learn.domain import Domain
 from majofast.learn.model_file import load_model, save_model
 from majofast.learn.naming import Cluster, describe_clusters
 from majofast.learn.predictor import VisibilityPredictor
-from majofast.learn.training import seeded
+from majofast.learn.training import Schedule, seeded
 from majofast.learn.wires import CHANNELS, WireBatches, Wires, finite_array
 
 KIND = "clusters"
@@ -115,6 +116,25 @@ class Phases:
     training: dict[str, Any] | None
 
 
+def check_options(
+    wires: Wires, ks: Sequence[int], encoder: str, latent_size: int, epochs: float | None
+) -> None:
+    """Refuse what `find_phases` cannot do. The `ks` ascend."""
+    if encoder not in ENCODERS:
+        raise InputError(f"encoder must be one of {', '.join(ENCODERS)}, got {encoder!r}")
+    for k in (ks[0], ks[-1]) if ks else (0,):
+        if not 2 <= k <= MOST_CLUSTERS:
+            raise InputError(f"k must be from 2 to {MOST_CLUSTERS}, got {k}")
+    if len(wires) <= ks[-1]:
+        raise InputError(
+            f"too few wires for k = {ks[-1]} clusters: there are {len(wires)}. Lower k "
+            "(--max-k), widen the sigma range, or simulate more realizations"
+        )
+    check_latent_size(latent_size)
+    if epochs is not None:
+        Schedule(epochs)
+
+
 def find_phases(
     wires: Wires,
     ks: Iterable[int] = range(2, 7),
@@ -141,15 +161,7 @@ def find_phases(
         A file through which interrupted training resumes.
     """
     ks = sorted(set(ks))
-    if encoder not in ENCODERS:
-        raise InputError(f"encoder must be one of {', '.join(ENCODERS)}, got {encoder!r}")
-    if not ks or ks[0] < 2 or ks[-1] > MOST_CLUSTERS:
-        raise InputError(f"k must be from 2 to {MOST_CLUSTERS}, got {ks}")
-    if len(wires) <= ks[-1]:
-        raise InputError(
-            f"too few wires for k = {ks[-1]} clusters: there are {len(wires)}. Lower k "
-            "(--max-k), widen the sigma range, or simulate more realizations"
-        )
+    check_options(wires, ks, encoder, latent_size, epochs)
     shape = (len(channels), wires.fields, latent_size)
     network: Encoder
     network = linear = PrincipalComponents(*shape)

@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
     learning_rate: float
 
 
-ARCHITECTURES = {"unet": Recipe(AttentionUNet, 64, 5e-3), "paper": Recipe(PaperNetwork, 32, 2e-3)}
+ARCHITECTURES = {"unet": Recipe(AttentionUNet, 64, 8e-3), "paper": Recipe(PaperNetwork, 32, 2e-3)}
 
 
 def recipe(architecture: str) -> Recipe:
@@ -122,12 +122,12 @@ class VisibilityPredictor:
         architecture
             "unet" (ours) or "paper".
         epochs, core_minutes
-            The budget. With neither, 8 epochs, and more for a few thousand wires or fewer.
+            The budget. With neither, 8 epochs, and more for under 1,500 wires.
         checkpoint
             A file through which an interrupted run resumes.
         """
         if epochs is None and core_minutes is None:
-            epochs = min(30.0, max(8.0, 25_000 / len(training)))
+            epochs = min(30.0, max(8.0, 12_000 / len(training)))
         with seeded(seed):
             predictor = cls(architecture, Domain.of(training))
         network, (_, batch_size, learning_rate) = predictor.network, recipe(architecture)
@@ -135,6 +135,9 @@ class VisibilityPredictor:
         if isinstance(network, AttentionUNet):
             sample = training.sample(2**21 // training.fields + 2, seed)
             network.features.calibrate(torch.from_numpy(sample.read("splitting")))
+
+        if len(training) > 50_000:
+            batch_size *= 2  # There are steps enough, and the optimizer's share of the time halves.
 
         def batches(wires: Wires) -> WireBatches:
             return WireBatches(wires, predictor._examples, batch_size)
@@ -226,9 +229,8 @@ def _loss(
     network: nn.Module, splitting: Tensor, length: Tensor, visibility: Tensor, sigma: Tensor
 ) -> Tensor:
     logit, log_sigma = network(splitting, length)
-    # The Poisson deviance is least at the mean, like a squared error, but attends to weak disorder.
+    # Both terms are least at the mean, like a squared error. The Poisson deviance attends more to
+    # weak disorder, and the cross-entropy keeps its gradient where tanh saturates.
     deviance = log_sigma.exp() - sigma - sigma * log_sigma + torch.xlogy(sigma, sigma)
-    return functional.mse_loss(logit.tanh(), visibility) + SIGMA_WEIGHT * deviance.mean()
-
-
-SIGMA_WEIGHT = 1.0
+    entropy = functional.binary_cross_entropy_with_logits(2 * logit, (1 + visibility) / 2)
+    return entropy + deviance.mean()

@@ -11,7 +11,7 @@ from majofast.errors import InputError
 from majofast.learn.clustering import agreement, principal_view
 from majofast.learn.diagram import Plane
 from majofast.learn.naming import NAMING_RULE
-from majofast.learn.phases import Phases, find_phases
+from majofast.learn.phases import Phases, check_options, find_phases
 from majofast.learn.wires import CHANNELS, Wires
 from majofast.report.clusters import add_clusters
 from majofast.report.folder import CHECKPOINT_PATTERN, claim_folder, read_summary
@@ -41,6 +41,8 @@ def cluster_sweep(
         raise InputError(f"repeats must be from 1 to {MOST_REPEATS}, got {repeats}")
     folder = Path(folder)
     wires = Wires.from_sweep(sweep, sigma_min=sigma_min, sigma_max=sigma_max, partial=partial)
+    ks = range(2, max_k + 1)
+    check_options(wires, ks, encoder, latent_size, epochs)
     method: dict[str, Any] = {
         "encoder": encoder,
         "channels": CHANNELS[:1] if splitting_only else CHANNELS,
@@ -54,7 +56,6 @@ def cluster_sweep(
 
     def find(repeat: int) -> Phases:
         checkpoint = folder / CHECKPOINT_PATTERN.replace("*", str(repeat))
-        ks = range(2, max_k + 1)
         return find_phases(wires, ks, **method, seed=seed + repeat, checkpoint=checkpoint)
 
     runs = [find(repeat) for repeat in range(repeats)]

@@ -7,16 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from majofast.errors import InputError
-from majofast.learn.predictor import recipe
-from majofast.learn.training import Schedule
 from majofast.learn.wires import FEWEST_WIRES, Wires
-from majofast.report.folder import OccupiedFolderError, claim_folder, read_arrays
+from majofast.report.folder import (
+    CHECKPOINT_PATTERN,
+    RESULT_FILES,
+    SETTINGS_FILE,
+    OccupiedFolderError,
+    claim_folder,
+    read_arrays,
+)
 from majofast.report.study import study_report
 from majofast.studies.cluster import cluster_sweep
-from majofast.studies.train import WEAK_SIGMA, train_on_sweep
+from majofast.studies.train import WEAK_SIGMA, check_training, train_on_sweep
 from majofast.studies.train_classifier import train_classifier
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
 from majofast.sweep.settings import describe
+
+STAGES = ("cluster", "cluster-splitting", "cluster-weak", "train", "train-weak", "classifier")
 
 
 def run_study(
@@ -35,9 +42,11 @@ def run_study(
     is made again. The sweep's seed also seeds the learning.
     """
     folder, sweep = Path(folder), Path(folder, "sweep.h5")
-    _check_options(architecture, epochs, classifier_minutes)
+    check_training(architecture, epochs, classifier_minutes)
     claim_folder(folder, {"analysis": "run"}, overwrite=overwrite)
     stale = overwrite and sweep.exists() and not _holds(sweep, config)
+    if stale:
+        _discard_results(folder)
     run_sweep(config, sweep, threads=threads, overwrite=stale)
     wires = Wires.from_sweep(sweep)
     wires.split()  # Too few wires should fail now, not after the clustering.
@@ -46,7 +55,7 @@ def run_study(
 
     def stage(name: str, study: Callable[..., dict[str, Any]], **options: Any) -> None:
         finished = (folder / name / "summary.json").exists()
-        print(f"Stage {name}{': checking' if finished else ''}", file=sys.stderr, flush=True)
+        print(f"Stage {name}{': found finished' if finished else ''}", file=sys.stderr, flush=True)
         try:
             summaries[name] = study(sweep, folder / name, seed=config.seed, **options)
         except OccupiedFolderError:
@@ -80,11 +89,19 @@ def run_study(
     return summaries
 
 
-def _check_options(architecture: str, epochs: float | None, minutes: float | None) -> None:
-    """Refuse a bad option before the sweep, which may take hours."""
-    recipe(architecture)
-    if epochs is not None or minutes is not None:
-        Schedule(epochs, minutes)
+def _discard_results(folder: Path) -> None:
+    """A stage that the new sweep skips must not leave the old sweep's model behind."""
+    for settings in folder.glob(f"*/{SETTINGS_FILE}"):
+        if settings.parent.name in STAGES:
+            for pattern in (
+                *RESULT_FILES,
+                CHECKPOINT_PATTERN,
+                "clusters.*",
+                "predictor.*",
+                "classifier.*",
+            ):
+                for path in settings.parent.glob(pattern):
+                    path.unlink()
 
 
 def _holds(sweep: Path, config: SweepConfig) -> bool:

@@ -9,7 +9,8 @@ import numpy as np
 from majofast.learn.diagram import Plane
 from majofast.learn.evaluation import HISTOGRAM_EDGES, Errors, evaluate, evaluate_neighbors
 from majofast.learn.phases import PhaseModel, chain_confusion, find_phases
-from majofast.learn.predictor import VisibilityPredictor
+from majofast.learn.predictor import VisibilityPredictor, recipe
+from majofast.learn.training import Schedule
 from majofast.learn.wires import Wires
 from majofast.report.folder import CHECKPOINT_PATTERN, claim_folder, read_summary
 from majofast.report.page import Report, jsonable
@@ -19,6 +20,13 @@ from majofast.report.predictions import add_predictions
 WEAK_SIGMA = 1.0
 # The baseline compares each test wire with every training wire.
 MOST_BASELINE_WIRES = 10_000
+
+
+def check_training(architecture: str, epochs: float | None, core_minutes: float | None) -> None:
+    """Refuse a bad option before any work is done or replaced."""
+    recipe(architecture)
+    if epochs is not None or core_minutes is not None:
+        Schedule(epochs, core_minutes)
 
 
 def train_on_sweep(
@@ -36,6 +44,7 @@ def train_on_sweep(
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Do what `majofast train` does, with the same options, and return its summary."""
+    check_training(architecture, epochs, core_minutes)
     folder = Path(folder)
     wires = Wires.from_sweep(sweep, sigma_min=sigma_min, sigma_max=sigma_max, partial=partial)
     training, validation, test = wires.split(seed)
