@@ -1,8 +1,8 @@
 """Kill a sweep at random moments, and check after each kill that no flagged row is wrong.
 
     python benchmarks/sweep_kills.py --kills 200 --commit 0.01 --window 0.4
-    python benchmarks/sweep_kills.py --kills 20 --commit 0.01 --window 1 --ranks 2
-    python benchmarks/sweep_kills.py --kills 5 --window 8 --realizations 300
+    python benchmarks/sweep_kills.py --kills 20 --commit 0.01 --window 1.5 --ranks 2
+    python benchmarks/sweep_kills.py --kills 5 --window 8 --realizations 200
 
 Each run resumes the last, and each finished file must equal an undisturbed one to the bit.
 A short --commit makes kills hit writes and commits far more often than in real use.
@@ -10,6 +10,7 @@ A short --commit makes kills hit writes and commits far more often than in real 
 
 import argparse
 import collections
+import contextlib
 import multiprocessing
 import os
 import shutil
@@ -67,14 +68,9 @@ def run_and_kill(folder: Path, options: argparse.Namespace, delay: float, random
     killed_at = time.time()
     # Either one rank, which leaves the others to the launcher, or all of them.
     for rank in ranks if random.random() < 0.5 else [random.choice(ranks)]:
-        if options.ranks == 1 or not (folder / "sweep.h5").exists() or not complete(folder):
+        with contextlib.suppress(ProcessLookupError):
             os.kill(rank, signal.SIGKILL)
     return killed_at if wait() else None
-
-
-def complete(folder: Path) -> bool:
-    with SweepFile(folder / "sweep.h5") as file:
-        return file.complete
 
 
 def check(path: Path, reference: SweepFile) -> np.ndarray:

@@ -35,7 +35,7 @@ from majofast.sweep.writers import COMMIT_SECONDS, ParallelWriter, Writer
 PAPER = SweepConfig()
 LARGE = PAPER.replace(realizations=100 * PAPER.realizations)
 TASK_ROWS = 128
-RANKS = (64, 256, 512, 1024, 2048, 4096)
+RANKS = (256, 512, 1024, 4096)
 
 
 @dataclass
@@ -47,6 +47,7 @@ class Costs:
     deal: float  # to cut one task
     message: float  # for rank 0 to take a report and post a task
     message_row: float  # the same, per row of results that the report carries
+    send_row: float  # per row, for the sender: the whole exchange
     write: dict[str, float]  # per call, on the rank that writes
     disk_row: float  # per row, synced
 
@@ -69,19 +70,23 @@ def time_wires() -> np.ndarray:
     return np.transpose([np.interp(PAPER.sigma, sigmas, column) for column in by_length])
 
 
-def time_messages(world: World, rows: int, count: int = 300) -> float:
+def time_messages(world: World, rows: int, count: int = 300) -> tuple[float, float]:
+    """Return what a report and the next task cost rank 0, and the time of the whole exchange."""
     report = Finished(0, rows, 1.0, 1.0, blank(rows) if rows else {})
     world.from_all(lambda: None)
-    began = time.perf_counter()
+    began, on_root = time.perf_counter(), 0.0
     for _ in range(count):
         if not world.is_root:
             world.tell_root(report)
-        while world.receive() is None:
-            pass
+        message = None
+        while message is None:
+            looked = time.perf_counter()
+            message = world.receive()
         if world.is_root:
             world.post(1, Task(0, 1, 1.0))
+            on_root += time.perf_counter() - looked
     world.finish_sending()
-    return (time.perf_counter() - began) / count
+    return on_root / count, (time.perf_counter() - began) / count
 
 
 def time_writes(path: Path, parallel: bool, rows: int, calls: int) -> float:
@@ -115,7 +120,7 @@ def fresh_schedule(threads: int) -> Schedule:
     return Schedule(Grid(LARGE), lambda rows: np.zeros(rows.stop - rows.start, bool), threads)
 
 
-def measure(folder: Path, message: float, full_message: float) -> Costs:
+def measure(folder: Path, message: float, full_message: float, exchange: float) -> Costs:
     path = folder / "sweep.h5"
     create(path, Grid(PAPER))
     disk_row = time_writes(path, False, TASK_ROWS, 1000) / TASK_ROWS
@@ -128,23 +133,29 @@ def measure(folder: Path, message: float, full_message: float) -> Costs:
         schedule.next_task(last)
     deal = (time.perf_counter() - began) / 5000
     message_row = (full_message - message) / TASK_ROWS
-    return Costs(time_wires(), time_start(folder), deal, message, message_row, write, disk_row)
+    send_row = exchange / TASK_ROWS
+    wire, start = time_wires(), time_start(folder)
+    return Costs(wire, start, deal, message, message_row, send_row, write, disk_row)
 
 
 def project(costs: Costs, ranks: int, writer: str) -> float:
     """Return the seconds from the first task to the last row on disk."""
     schedule = fresh_schedule(ranks)
-    edges = np.arange(costs.wire.size + 1) * LARGE.realizations
-    totals = np.concatenate([[0], np.cumsum(costs.wire.ravel() * LARGE.realizations)])
+    wire = [*costs.wire.ravel().tolist(), 0.0]
+    totals = [0.0, *itertools.accumulate(wire)]
     root = disk = 0.0  # when each is next free
     busy_until = [0.0] * ranks
     running: list[tuple[float, int, Task, float]] = []
     waiting = [deque() for _ in range(ranks)]
     idle = set(range(1, ranks))
 
+    def work_before(row: int) -> float:
+        cell, within = divmod(row, LARGE.realizations)
+        return totals[cell] * LARGE.realizations + within * wire[cell]
+
     def begin(rank: int) -> None:
         arrival, task = waiting[rank].popleft()
-        seconds = float(np.diff(np.interp([task.start, task.stop], edges, totals))[0])
+        seconds = work_before(task.stop) - work_before(task.start)
         heapq.heappush(running, (max(arrival, busy_until[rank]) + seconds, rank, task, seconds))
         idle.discard(rank)
 
@@ -170,7 +181,7 @@ def project(costs: Costs, ranks: int, writer: str) -> float:
         else:
             root = max(root, now) + rows * costs.message_row
             # The rank spins until rank 0 takes the rows, on the core that computes its next task.
-            busy_until[rank] = now + (root - now + POLL_SECONDS) / 2
+            busy_until[rank] = now + rows * costs.send_row + (root - now + POLL_SECONDS) / 2
         deal(rank, Finished(task.start, rows, task.cost, seconds, {}))
         if writer == "single":
             root += costs.write[writer] + rows * costs.disk_row
@@ -181,13 +192,13 @@ def main() -> None:
     world = World(MPI.COMM_WORLD)
     if world.size != 2:
         sys.exit("run this with: mpirun -n 2")
-    messages = time_messages(world, 0), time_messages(world, TASK_ROWS)
+    messages = time_messages(world, 0)[0], *time_messages(world, TASK_ROWS)
     world.from_root(lambda: report(*messages))
 
 
-def report(message: float, full_message: float) -> None:
+def report(*messages: float) -> None:
     with tempfile.TemporaryDirectory(dir=".") as folder:
-        costs = measure(Path(folder), message, full_message)
+        costs = measure(Path(folder), *messages)
     wire, size = costs.wire.mean(), row_bytes(PAPER)
     work = wire * Grid(LARGE).rows
     print(f"wire {wire * 1e3:.2f} ms ({work / 3600:.1f} core-hours), start {costs.start:.1f} s")

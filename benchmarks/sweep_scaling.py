@@ -46,7 +46,7 @@ def writer_of(done: subprocess.CompletedProcess) -> str:
     return done.stderr.split("writer: ")[1].split()[0]
 
 
-def ranks(path: Path, realizations: int = 6) -> None:
+def ranks(path: Path, realizations: int = 3) -> None:
     words = ("-m", "majofast.sweep", "--realizations", realizations, "-o", path)
     (one, _), (two, done) = launch(1, *words), launch(2, *words)
     print(f"{1500 * realizations:,} wires, writer {writer_of(done)}, start-up included")
@@ -63,8 +63,8 @@ def memory(path: Path, realizations: int = 50) -> None:
         print(f"{120 * count:,} wires, writer {writer_of(done)}: peaks of {peaks} MB")
 
 
-def kernels(path: Path, realizations: int = 100) -> None:
-    # The paper's cells, and so its batches, on fewer sigmas and lengths over the same ranges.
+def kernels(path: Path, realizations: int = 50) -> None:
+    # The paper's ranges, with cells large enough to be batched as the paper's are.
     config = SweepConfig(sigma="0.1:6:4", length="0.6:15:5", realizations=realizations)
     run_sweep(config.replace(realizations=1), path, progress=False)  # compile
     inside = [0.0]
