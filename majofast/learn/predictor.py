@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
     learning_rate: float
 
 
-ARCHITECTURES = {"unet": Recipe(AttentionUNet, 64, 8e-3), "paper": Recipe(PaperNetwork, 32, 2e-3)}
+ARCHITECTURES = {"unet": Recipe(AttentionUNet, 64, 8e-3), "paper": Recipe(PaperNetwork, 16, 4e-3)}
 
 
 def recipe(architecture: str) -> Recipe:

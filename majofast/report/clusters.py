@@ -20,7 +20,8 @@ from majofast.report.style import (
     new_figure,
 )
 
-Summary, Arrays = Mapping[str, Any], Mapping[str, np.ndarray]
+Summary = Mapping[str, Any]
+Arrays = Mapping[str, np.ndarray]
 MOST_POINTS = 5000
 
 
@@ -107,11 +108,14 @@ def add_latent_space(report: Report, summary: Summary, arrays: Arrays, title: st
         ]
     for panel, k in zip(axes[0], ks, strict=False):
         legend = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2, "frameon": False}
-        panel.legend(handles=_patches(_names(summary, k)), title=f"k = {k}", fontsize=9, **legend)
+        handles = _patches(_names(summary, k))
+        # It shares the band that the colour bars reserve above the panels.
+        panel.legend(handles=handles, title=f"k = {k}", fontsize=9, **legend).set_in_layout(False)
     for panel, mesh, label in zip(axes[0, -2:], meshes, (SIGMA_LABEL, LENGTH_LABEL), strict=True):
         figure.colorbar(mesh, ax=panel, label=label, location="top")
     for panel in axes[1]:
         panel.set_xlabel("PC1")
+        panel.locator_params(axis="x", nbins=4)
     report.figure(
         "latent-space",
         figure,
