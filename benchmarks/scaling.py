@@ -1,6 +1,6 @@
 """How the solvers scale on this machine: sites, fields, threads, ranks and instruction sets.
 
-python benchmarks/scaling.py [FOLDER]     # writes scaling.png and scaling.json; wants an idle machine
+python benchmarks/scaling.py [FOLDER]   # writes scaling.png and scaling.json; needs an idle machine
 """
 
 import importlib.util

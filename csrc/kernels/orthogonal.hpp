@@ -21,7 +21,9 @@ struct PendingRow {
   }
 
   MAJOFAST_INLINE void normalise() {
-    const Vec scale = sqrt(weight);
+    // A row about to underflow means a level of 0 either way, but it still holds the parity.
+    const Vec size = max(max(abs(here.up), abs(here.down)), max(abs(behind.up), abs(behind.down)));
+    const Vec scale = sqrt(weight) * (size < 1e-294 ? splat(1e5) : splat(1));
     *this = {scale * here, scale * behind};
   }
 };

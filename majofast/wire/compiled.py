@@ -16,7 +16,7 @@ try:
     import majofast._core as core
 except ImportError as error:
     raise ImportError(f"the compiled core of majofast is missing ({error}); {_REINSTALL}") from None
-if (core.VERSION, core.INTERFACE) != (__version__, _INTERFACE):
+if (__version__, _INTERFACE) != (core.VERSION, core.INTERFACE):
     raise ImportError(f"the compiled core of majofast is from another version; {_REINSTALL}")
 
 _USABLE = tuple(core.instruction_sets())

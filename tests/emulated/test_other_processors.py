@@ -56,7 +56,7 @@ def remote(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("driver")
     sources = [Path(__file__).with_name("driver.cpp"), ROOT / "csrc/kernels/kernels.cpp"]
     sources += [path for path in ROOT.glob("csrc/solvers/*.cpp") if path.stem != "dispatch"]
-    flags = "-std=c++20 -O2 -pthread -ffp-contract=off -Wall -Wextra -Werror".split()
+    flags = ["-std=c++20", "-O2", "-pthread", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror"]
     flags += ["-DMAJOFAST_ISA=baseline", f"-I{ROOT / 'csrc'}"]
     subprocess.run([*compiler, *flags, *sources, "-o", folder / "driver"], check=True)
 

@@ -77,8 +77,9 @@ def test_crowded_small_levels_take_the_safe_route():
     assert level.item() == pytest.approx(exact, abs=1e-9, rel=0)
 
 
-def test_a_level_below_the_double_range_is_zero():
-    assert mf.splitting(mf.Nanowire(1000.0), 1.2) == [0]
+@pytest.mark.parametrize("alpha", [0.5, -0.5])
+def test_a_level_below_the_double_range_is_zero(alpha):
+    assert not mf.splitting(mf.Nanowire(1000.0, alpha=alpha), np.linspace(1.2, 1.3, 8)).any()
 
 
 def test_kramers_pairs_are_both_counted():
@@ -140,3 +141,11 @@ def test_parity_flips_where_a_tiny_splitting_crosses_zero():
     assert level.max() < 1e-25
     assert signed.min() < -0.3 < 0.3 < signed.max()
     assert np.abs(np.diff(signed, 2)).max() < 0.01
+
+
+def test_parity_survives_a_splitting_below_the_double_range():
+    """The sign of alpha decides which of the factorisation's numbers would underflow."""
+    fields = np.linspace(1.2, 1.3, 24)
+    parity = mf.fermion_parity(mf.Nanowire(1500.0), fields)
+    assert set(parity) == {1, -1}
+    assert np.array_equal(parity, mf.fermion_parity(mf.Nanowire(1500.0, alpha=-0.5), fields))
