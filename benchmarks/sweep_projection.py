@@ -203,9 +203,8 @@ def report(*messages: float) -> None:
     work = wire * Grid(LARGE).rows
     print(f"wire {wire * 1e3:.2f} ms ({work / 3600:.1f} core-hours), start {costs.start:.1f} s")
     print(f"deal {costs.deal * 1e6:.0f} µs, message {costs.message * 1e6:.0f} µs")
-    print(
-        f"MPI {size / costs.message_row / 1e6:.0f} MB/s, disk {size / costs.disk_row / 1e6:.0f} MB/s"
-    )
+    print(f"MPI {size / costs.message_row / 1e6:.0f} MB/s")
+    print(f"disk {size / costs.disk_row / 1e6:.0f} MB/s")
     limits = {"single": wire / (costs.message_row + costs.disk_row), "mpio": wire / costs.disk_row}
     for writer, call in costs.write.items():
         print(f"{writer}: {call * 1e6:.0f} µs a write, saturates near {limits[writer]:.0f} ranks")
