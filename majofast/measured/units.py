@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-BOHR_MAGNETON = 0.0578838  # meV/T
+from majofast.wire.model import BOHR_MAGNETON
 
 # A voltage stands for the energy of one electron charge.
 MEV_PER_UNIT = {"ev": 1e3, "mev": 1.0, "uev": 1e-3, "v": 1e3, "mv": 1.0, "uv": 1e-3}

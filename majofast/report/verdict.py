@@ -74,7 +74,8 @@ def map_figure(curve: Curve) -> Figure:
     figure, grid = style.new_figure(len(curve.maps), size=(7.5, 3.6), squeeze=False)
     for panel, scan in zip(grid[:, 0], curve.maps, strict=True):
         # A root scale shows the faint peaks that the extraction also sees.
-        norm = PowerNorm(0.5, *np.quantile(scan.conductance, [0.005, 0.995]), clip=True)
+        low, high = np.quantile(scan.conductance, [0.005, 0.995])
+        norm = PowerNorm(0.5, low, high, clip=True)
         mesh = panel.pcolormesh(scan.zeeman, scan.bias, scan.conductance.T, norm=norm, cmap="Greys")
         for sign in (1, -1):
             panel.plot(curve.zeeman, sign * curve.energy, ".", color=style.RED, markersize=4)
