@@ -28,7 +28,9 @@ ROWS = [
 def paper(rows: list[int], repeats: int) -> None:
     for model, kind, encoder in (ROWS[row] for row in rows):
         started = time.process_time()
-        result = ChainScan(model, kind).analyze(encoder=encoder, repeats=repeats)
+        # A coarser scan saves most of the work at L = 100. Its step is below the spread.
+        span = (-5.0, 5.0, 2001) if kind == "III" else None
+        result = ChainScan(model, kind, span).analyze(encoder=encoder, repeats=repeats)
         summary = result.summary()
         print(f"{model} {kind} {encoder}: {transition_texts(summary)}")
         for key in ("phases", "best_k", "latent_size", "agreeing_repeats", "collapsed", "seeds"):

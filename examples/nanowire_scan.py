@@ -1,4 +1,4 @@
-"""Find a nanowire's topological transition from its ground state alone, and check it against TV.
+"""Find a nanowire's topological transition from its bulk correlations, and check it against TV.
 
 Each sample is the matrix of correlations within a short block in the middle of the wire. The
 pipeline sees neither the leads nor the spectrum.
@@ -12,6 +12,7 @@ from majofast.learn.scan import analyze_scan
 wire = mf.Nanowire(length=2.0, mu=0.5, delta=0.3, spacing=25.0)
 potential = mf.gaussian_disorder(wire, sigma=0.2, seed=7)
 zeeman = np.linspace(0.1, 1.2, 111)
+temperature = 0.0086  # meV, or 100 mK
 # Four rows of the Hamiltonian belong to each site.
 block = slice(4 * (wire.sites // 2 - 5), 4 * (wire.sites // 2 + 5))
 
@@ -19,9 +20,10 @@ block = slice(4 * (wire.sites // 2 - 5), 4 * (wire.sites // 2 + 5))
 def correlations(field: float) -> np.ndarray:
     hamiltonian = mf.hamiltonian(wire, field, potential, format="sparse").toarray()
     energies, states = np.linalg.eigh(hamiltonian)
-    # Unlike the eigenvectors, this projector has no arbitrary signs.
-    filled = states[block, energies < 0]
-    return filled @ filled.T
+    # Unlike the eigenvectors, correlations have no arbitrary signs. At zero temperature they would
+    # also jump at each parity crossing of the overlapping Majoranas, which is no phase transition.
+    occupation = (1 - np.tanh(energies / (2 * temperature))) / 2
+    return (states[block] * occupation) @ states[block].T
 
 
 samples = np.array([correlations(field) for field in zeeman])

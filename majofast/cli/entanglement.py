@@ -47,7 +47,7 @@ def entanglement(
     phases: Annotated[
         int | None, typer.Option(help="The number of clusters. By default, from the silhouette.")
     ] = None,
-    kl_weight: Annotated[float, typer.Option(help="Weight of the VAE's KL divergence.")] = 0.01,
+    kl_weight: Annotated[float, typer.Option(help="Weight of the VAE's KL divergence.")] = 0.1,
     steps: Annotated[int, typer.Option(help="Training steps of each autoencoder.")] = 500,
     seed: Seed = 0,
     overwrite: Overwrite = False,

@@ -1,7 +1,6 @@
 """The supervised step: a CNN learns the phases from windows around the seeds."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
@@ -10,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from majofast.errors import InputError
-from majofast.learn.scan.encoding import BATCH_SIZE
+from majofast.learn.scan.encoding import RandomBatches
 from majofast.learn.scan.networks import Classifier, Standardize, tiles, weight_penalty
 from majofast.learn.scan.samples import real_array
-from majofast.learn.training import Batch, Schedule, fit, seeded
+from majofast.learn.training import Schedule, fit, seeded
 
 Sampler = Callable[[np.ndarray], ArrayLike]
 
@@ -81,7 +80,7 @@ def train_classifiers(
     """One classifier for each random seed, all trained on the same labelled samples."""
     standardize, counts = Standardize(samples), np.bincount(labels)
     # Equal chances for all phases: a larger class would push the boundary away from itself.
-    batches = _BalancedBatches(samples, labels, 1 / (len(counts) * counts[labels]), steps)
+    batches = RandomBatches((samples, labels), steps, 1 / (len(counts) * counts[labels]))
     networks = []
     for seed in random_seeds:
         with seeded(seed):
@@ -100,21 +99,6 @@ def probabilities(networks: Sequence[Classifier], parts: Iterable[np.ndarray]) -
             images = networks[0].images(tile)
             outputs.append(torch.stack([network(images) for network in networks]))
     return torch.cat(outputs, dim=1).softmax(dim=2).numpy()
-
-
-@dataclass(frozen=True)
-class _BalancedBatches:
-    samples: np.ndarray
-    labels: np.ndarray
-    chances: np.ndarray
-    steps: int
-
-    def __len__(self) -> int:
-        return self.steps
-
-    def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
-        for rows in random.choice(len(self.labels), (self.steps, BATCH_SIZE), p=self.chances):
-            yield [self.samples[rows], self.labels[rows]]
 
 
 def _loss(network: Classifier, samples: Tensor, labels: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from sklearn.decomposition import PCA
 from torch import Tensor
 
 from majofast.learn.scan.networks import Autoencoder, Standardize, tiles, weight_penalty
+from majofast.learn.scan.speed import step_lengths
 from majofast.learn.training import Batch, Schedule, fit, seeded
 
 BOTTLENECKS = tuple(range(2, 11))
@@ -18,22 +19,23 @@ BATCH_SIZE = 32
 PROBES = 2000
 SCHEDULE = Schedule(epochs=1, learning_rate=5e-3)
 # Without a penalty, the shape of the latent curve is largely left to the initial weights.
-PENALTY = 1e-4
+PENALTY, VAE_PENALTY = 1e-4, 1e-3
 
 
 @dataclass(frozen=True)
 class RandomBatches:
     """A fixed number of random mini-batches, so that training costs the same for any scan."""
 
-    samples: np.ndarray
+    arrays: tuple[np.ndarray, ...]
     steps: int
+    chances: np.ndarray | None = None
 
     def __len__(self) -> int:
         return self.steps
 
     def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
-        for rows in random.integers(len(self.samples), size=(self.steps, BATCH_SIZE)):
-            yield [self.samples[rows]]
+        for rows in random.choice(len(self.arrays[0]), (self.steps, BATCH_SIZE), p=self.chances):
+            yield [array[rows] for array in self.arrays]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +70,10 @@ class EncoderTrainer:
         self, samples: np.ndarray, *, variational: bool, kl_weight: float, steps: int
     ) -> None:
         self.variational, self.kl_weight = variational, kl_weight
-        self.batches = RandomBatches(samples, steps)
         self.standardize = Standardize(samples)
+        self.batches = RandomBatches(
+            (samples,), steps, _path_shares(samples) if variational else None
+        )
         self.probes = samples[:: -(-len(samples) // PROBES)]
         pca = PCA(1, svd_solver="randomized", random_state=0)
         pca.fit(self.standardize(torch.tensor(self.probes)).flatten(1).numpy())
@@ -97,7 +101,8 @@ class EncoderTrainer:
         mean, log_variance = network(samples).chunk(2, dim=1)
         latent = mean + torch.randn_like(mean) * (log_variance / 2).exp()
         divergence = (mean**2 + log_variance.exp() - 1 - log_variance).sum(dim=1).mean() / 2
-        return network.unexplained(samples, latent) + self.kl_weight * divergence
+        penalty = self.kl_weight * divergence + VAE_PENALTY * weight_penalty(network)
+        return network.unexplained(samples, latent) + penalty
 
 
 def needed_dimension(latent: np.ndarray) -> int:
@@ -111,6 +116,17 @@ def dominant_dimension(dimensions: dict[int, list[int]]) -> int:
     wide = sorted(dimensions)[len(dimensions) // 2 :]
     counts = np.bincount([found for size in wide for found in dimensions[size]])
     return int(np.flatnonzero(counts == counts.max())[-1])
+
+
+def _path_shares(samples: np.ndarray) -> np.ndarray:
+    """Chances that follow the distance travelled along the scan, with a floor for plateaus.
+
+    A VAE spreads its training samples over a Gaussian. Drawn evenly, a phase that fills most of
+    the scan would fill most of the latent space, and k-means would cut it in two.
+    """
+    lengths = np.convolve(step_lengths(samples.reshape(len(samples), -1), np.ones(1)), [1, 1])
+    lengths += lengths.mean() / 20
+    return lengths / lengths.sum()
 
 
 @torch.no_grad()

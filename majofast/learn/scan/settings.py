@@ -44,7 +44,7 @@ class ScanSettings:
     bottlenecks: Sequence[int] = (2, 4, 6, 8, 10)
     phases: int | None = None
     max_phases: int = 6
-    kl_weight: float = 0.01
+    kl_weight: float = 0.1
     steps: int = 500
     prominence: float = 0.2
     smoothing: float | None = None
@@ -64,7 +64,7 @@ class ScanSettings:
         if self.phases is not None:
             _require_count("phases", self.phases, 1, 50)
         if not isinstance(self.kl_weight, Real) or not 0 < self.kl_weight < math.inf:
-            raise InputError(f"kl_weight is {self.kl_weight!r}; give a positive number, as 0.01.")
+            raise InputError(f"kl_weight is {self.kl_weight!r}; give a positive number, as 0.1.")
 
 
 def _require_count(name: str, value: int, least: int, most: int) -> None:

@@ -72,7 +72,7 @@ def speed_peaks(
     while True:
         kernel = _gaussian(width)
         steps = np.convolve(np.diff(parameter), kernel, "valid")
-        speed = _distances(samples, kernel) / steps
+        speed = step_lengths(samples, kernel) / steps
         gain = np.linalg.norm(np.diff(kernel, prepend=0, append=0)) / steps
         # Noise lifts the whole curve by its total size, but shakes it by one direction's worth.
         ripple = _NOISE_SPAN * leading_noise * gain
@@ -103,7 +103,8 @@ def _gaussian(width: float) -> NDArray[np.float64]:
     return kernel / kernel.sum()
 
 
-def _distances(samples: NDArray[np.floating], kernel: NDArray[np.float64]) -> NDArray[np.float64]:
+def step_lengths(samples: NDArray[np.floating], kernel: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The distances between neighbouring flat samples, after smoothing with `kernel`."""
     squared = np.zeros(len(samples) - len(kernel))
     columns = max(1, _TILE // len(samples))
     for start in range(0, samples.shape[1], columns):
@@ -128,4 +129,6 @@ def _noise(samples: NDArray[np.floating]) -> tuple[float, float]:
     # The few large residuals at a jump are signal.
     residuals = residuals[sizes <= 5 * np.median(sizes)]
     strengths = np.linalg.svdvals(residuals) / np.sqrt(len(residuals))
-    return float(np.linalg.norm(strengths)), float(strengths[0])
+    total = float(np.linalg.norm(strengths))
+    # In few samples of many entries, chance alone strengthens the top direction by this much.
+    return total, float(strengths[0]) - total / math.sqrt(len(residuals))
