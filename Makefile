@@ -55,10 +55,10 @@ wheel: .venv/development
 	$(INSTALL) --editable ".[ml]"
 	touch $@
 
-.venv/development: .venv/installed
+.venv/development: $(CORE) | .venv/bin/python
 	$(INSTALL) --editable ".[ml,mpich,dev]"
 	$(MAKE) .venv/kwant
-	touch $@
+	touch .venv/installed $@
 
 # Kwant's published C files predate NumPy 2, so Cython must write them again.
 .venv/kwant:
