@@ -9,14 +9,12 @@ from majofast.learn.wires import Wires
 
 PHASES = ("topological", "crossover", "trivial")
 CLEAR_VISIBILITY = 0.5
-# The share of a cluster's wires that must bear a name out. The crossover has neighbours on both
-# sides, so a majority is asked of it.
-NEEDED_SHARE = {"topological": 0.75, "crossover": 0.5, "trivial": 0.75}
+MOST_OPPOSITE_SHARE = 0.1
 NAMING_RULE = (
     "Names come from TV alone. Each wire's TV is averaged over the fields where TV < 0 is at least "
     "half as common as it ever gets. Below −0.5 the wire counts as topological, above +0.5 as "
-    "trivial, and between as crossover. A cluster is named topological or trivial if more than "
-    "three quarters of its wires are, and crossover if more than half are. Otherwise it is mixed."
+    "trivial, and between as crossover. A cluster is named after the majority of its wires. It "
+    "is mixed if there is none, or if over a tenth of its wires are in the opposite phase."
 )
 
 
@@ -68,8 +66,9 @@ def describe_clusters(
         for index in order:
             counts = np.bincount(phases[label == index], minlength=len(PHASES))
             shares = dict(zip(PHASES, (counts / sizes[index]).tolist(), strict=True))
-            name = next((phase for phase in PHASES if shares[phase] > NEEDED_SHARE[phase]), None)
-            if name is None:
+            name = max(shares, key=shares.__getitem__)
+            opposite = {"topological": shares["trivial"], "trivial": shares["topological"]}
+            if shares[name] <= 0.5 or opposite.get(name, 0) > MOST_OPPOSITE_SHARE:
                 name = f"mixed {(mixed := mixed + 1)}"
             clusters.append(
                 Cluster(name, int(sizes[index]), shares, totals[k][index] / sizes[index])
