@@ -1,6 +1,5 @@
 """Running a sweep, in one process or on all ranks of an MPI job."""
 
-import numbers
 import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -30,9 +29,9 @@ from majofast.sweep.signals import Signals, SweepStopped
 from majofast.sweep.workers import Workers
 from majofast.sweep.world import World, join
 from majofast.sweep.writers import ParallelWriter, Writer
-from majofast.wire import Nanowire, default_threads, gaussian_disorder, instruction_set
+from majofast.wire import Nanowire, gaussian_disorder, instruction_set
+from majofast.wire.compiled import thread_count
 
-MAX_THREADS = 1024
 WRITERS = ("auto", "single", "mpio")
 
 
@@ -108,7 +107,7 @@ def run_sweep(
     """
     began = time.monotonic()
     with join(comm) as world, Signals() as signals, ExitStack() as stack:
-        ranks = world.from_all(lambda: (rank_threads(threads), h5py.get_config().mpi, Path(path)))
+        ranks = world.from_all(lambda: (thread_count(threads), h5py.get_config().mpi, Path(path)))
         counts, drivers, paths = zip(*ranks, strict=True)
         if len(set(paths)) > 1:
             raise InputError(
@@ -120,15 +119,6 @@ def run_sweep(
         plan = world.from_root(lambda: job.prepare(config, path, overwrite, grow_from, parallel))
         computed = job.compute(plan, parallel) if plan.unfinished else 0
         return world.from_root(lambda: job.conclude(plan, computed, time.monotonic() - began))
-
-
-def rank_threads(threads: int | None) -> int:
-    """Return the checked number of threads for this rank."""
-    if threads is None:
-        return default_threads()
-    if not isinstance(threads, numbers.Integral) or not 1 <= threads <= MAX_THREADS:
-        raise InputError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {threads!r}")
-    return int(threads)
 
 
 def _use_mpio(writer: str, ranks: int, available: bool) -> bool:

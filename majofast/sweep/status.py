@@ -10,9 +10,9 @@ from majofast.sweep.grid import Grid
 from majofast.sweep.lock import is_running
 from majofast.sweep.progress import counted, describe_size, format_seconds, seconds_per_cost
 from majofast.sweep.reader import SweepFile
-from majofast.sweep.run import rank_threads
 from majofast.sweep.schedule import costs
 from majofast.sweep.settings import SETTINGS, ZEEMAN, describe
+from majofast.wire.compiled import thread_count
 
 _COST_SAMPLES = 100_000
 
@@ -48,7 +48,7 @@ def describe_plan(config: SweepConfig, threads: int | None) -> str:
     grid = Grid(config)
     sample = np.random.default_rng(0).integers(grid.rows, size=_COST_SAMPLES)
     seconds = seconds_per_cost(grid) * costs(grid, sample).mean() * grid.rows
-    threads = rank_threads(threads)
+    threads = thread_count(threads)
     estimate = f"{format_seconds(seconds / threads)} on {counted(threads, 'thread')}"
     lines = [describe_size(grid), f"Estimated time: {estimate} ({seconds / 3600:.2g} core-hours)"]
     return "\n".join([*lines, "", "Settings", *_describe_settings(config)])

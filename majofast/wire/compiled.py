@@ -54,8 +54,13 @@ def _ranks_on_node() -> int:
     return max(1, int(count)) if count.isdigit() else 1
 
 
+def thread_count(threads: int | None) -> int:
+    """The checked number of threads."""
+    if threads is None:
+        return default_threads()
+    return whole_number("threads", threads, 1, MAX_THREADS)
+
+
 def execution(threads: int | None) -> tuple[str, int]:
     """The last two arguments of every solver in the core."""
-    if threads is None:
-        return instruction_set(), default_threads()
-    return instruction_set(), whole_number("threads", threads, 1, MAX_THREADS)
+    return instruction_set(), thread_count(threads)
