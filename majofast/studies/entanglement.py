@@ -1,6 +1,6 @@
 """The entanglement study: from a chain's scan to a report."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +112,7 @@ class ChainScan:
     def analyze(self, *, progress: bool = False, **options: Any) -> ScanResult:
         """Run `analyze_scan` on this scan, with the fields of `ScanSettings` as `options`."""
         parameter, model = self.parameter, MODELS[self.model]
-        settings = ScanSettings(**{"prominence": SPEED_PROMINENCE} | options)
+        settings = _settings(options)
         chain = self.chain(parameter)
         # Type II folds the scan back on itself, and type III's averaging adds false peaks.
         speed = speed_peaks(
@@ -136,6 +136,10 @@ class ChainScan:
         )
 
 
+def _settings(options: dict[str, Any]) -> ScanSettings:
+    return replace(ScanSettings(prominence=SPEED_PROMINENCE), **options)
+
+
 def entanglement_study(
     scan: ChainScan,
     folder: str | Path,
@@ -155,7 +159,7 @@ def entanglement_study(
         **asdict(scan),
         "range": [parameter[0], parameter[-1], len(parameter)],
         "cnn_sites": scan.classifier_sites,
-        **asdict(ScanSettings(**{"prominence": SPEED_PROMINENCE} | options)),
+        **asdict(_settings(options)),
     }
     if not claim_folder(folder, settings, overwrite=overwrite):
         result = scan.analyze(progress=progress, **options)

@@ -24,11 +24,12 @@ def summary(folder):
         ("kitaev --range -5:5:401 --sites 4", 3, [-1, 1]),
         ("kitaev --range -5:5:401 --input ii", 2, [-1, 1]),
         ("kitaev --range -5:5:401 --input 3 --encoder VAE --sites 6 --cnn-sites 8", 3, [-1, 1]),
-        ("ssh --range 10:0:401 --encoder vae --sites 4", 2, [1]),
+        # The default training: a shorter one moves this boundary to 1.5.
+        ("ssh --range 10:0:401 --encoder vae --steps 500 --latent-size 1", 2, [1]),
     ],
 )
 def test_the_command_finds_the_phases(tmp_path, capsys, arguments, phases, exact):
-    assert run(tmp_path, *arguments.split(), *QUICK) == 0
+    assert run(tmp_path, *QUICK, *arguments.split()) == 0
     found = summary(tmp_path)
     assert found["phases"] == phases
     assert found["transitions"]["speed_peak"] == pytest.approx(exact, abs=0.025)
