@@ -9,11 +9,11 @@ from majofast.learn.wires import Wires
 
 PHASES = ("topological", "crossover", "trivial")
 CLEAR_VISIBILITY = 0.5
-MOST_OPPOSITE_SHARE = 0.1
+NEEDED_SHARE, MOST_OPPOSITE_SHARE = 0.6, 0.1
 NAMING_RULE = (
     "Names come from TV alone. Each wire's TV is averaged over the fields where TV < 0 is at least "
     "half as common as it ever gets. Below −0.5 the wire counts as topological, above +0.5 as "
-    "trivial, and between as crossover. A cluster is named after the majority of its wires. It "
+    "trivial, and between as crossover. A cluster takes the name that 60% of its wires have. It "
     "is mixed if there is none, or if over a tenth of its wires are in the opposite phase."
 )
 
@@ -68,7 +68,7 @@ def describe_clusters(
             shares = dict(zip(PHASES, (counts / sizes[index]).tolist(), strict=True))
             name = max(shares, key=shares.__getitem__)
             opposite = {"topological": shares["trivial"], "trivial": shares["topological"]}
-            if shares[name] <= 0.5 or opposite.get(name, 0) > MOST_OPPOSITE_SHARE:
+            if shares[name] < NEEDED_SHARE or opposite.get(name, 0) > MOST_OPPOSITE_SHARE:
                 name = f"mixed {(mixed := mixed + 1)}"
             clusters.append(
                 Cluster(name, int(sizes[index]), shares, totals[k][index] / sizes[index])

@@ -118,7 +118,7 @@ def add_examples(report: Report, arrays: Arrays) -> None:
 
 def add_chain(report: Report, summary: Summary) -> None:
     """Add how often the predicted TV leads to the same cluster as the true one."""
-    source = "the clustering" if summary["settings"]["clusters"] else "PCA on the training wires"
+    source = "majofast cluster" if summary["settings"]["clusters"] else "PCA on the training wires"
     report.text(
         "An experiment has no TV. The table shows how often a test wire falls into the same "
         f"cluster with its predicted TV as with its true one. The clusters come from {source}."
