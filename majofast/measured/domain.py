@@ -20,13 +20,15 @@ class Domain:
 
     `gap` is the usual range of the level at zero field. Noise and floor scale with it, so that a
     model of a device with a larger gap expects broader peaks. Confinement lifts the level of a
-    short wire above the gap, so `ceilings` bound it in equal steps of log length.
+    short wire above the gap, so `ceilings` bound it in equal steps of log length. A level above
+    `largest_gap` at zero field is likelier to be another material than such confinement.
     """
 
     length: tuple[float, float]
     sigma: tuple[float, float]
     gap: tuple[float, float]
     ceilings: tuple[float, ...]
+    largest_gap: float
     max_field: float
     field_step: float
     max_points: int
@@ -80,9 +82,12 @@ class Domain:
         # A running median, so that one stray point decides nothing.
         steady = np.median([energy[:-2], energy[1:-1], energy[2:]], axis=0)
         lengths = np.geomspace(*self.length, len(self.ceilings))
-        ceiling = 1.1 * np.interp(length, lengths, self.ceilings)
+        ceiling = 1.1 * float(np.interp(length, lengths, self.ceilings))
         # A sweep that starts late may never see the level near the gap.
-        least = 0.5 * self.gap[0] if curve.zeeman[0] <= 0.05 * self.max_field else 0.0
+        from_zero = curve.zeeman[0] <= 0.05 * self.max_field
+        least = 0.5 * self.gap[0] if from_zero else 0.0
+        if from_zero and steady[0] > self.largest_gap + 2 * self.max_noise:
+            ceiling = min(ceiling, self.largest_gap)
         if not least <= steady.max() <= ceiling and np.ptp(steady) > 0:
             return [
                 f"The level reaches {steady.max():.3g} meV, where the model's wires of this length "

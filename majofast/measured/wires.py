@@ -65,6 +65,7 @@ class Wires:
             sigma=(float(self.sigma.min()), float(self.sigma.max())),
             gap=(float(np.quantile(tops, 0.01)), float(np.quantile(at_zero, 0.9))),
             ceilings=tuple(float(np.quantile(tops[rows], 0.999)) for rows in longer),
+            largest_gap=float(np.quantile(at_zero, 0.99)),
             max_field=float(self.zeeman[-1]),
             field_step=float(np.median(np.diff(self.zeeman))),
             max_points=min(MAX_POINTS, len(self.zeeman)),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from majofast.measured import Classification, Curve
 from majofast.measured.verdict import CAVEAT, CONFIDENT, OWN_DEVICE
@@ -80,7 +81,7 @@ def map_figure(curve: Curve) -> Figure:
         for sign in (1, -1):
             panel.plot(curve.zeeman, sign * curve.energy, ".", color=style.RED, markersize=4)
         panel.set(xlabel=style.ZEEMAN_LABEL, ylabel="bias (mV)")
-        figure.colorbar(mesh, label=style.plain(scan.name))
+        figure.colorbar(mesh, label=style.plain(scan.name), ticks=MaxNLocator(4))
     return figure
 
 

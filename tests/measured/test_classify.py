@@ -33,7 +33,9 @@ def test_weak_disorder_turns_topological_at_the_clean_critical_field(points):
     answer = classify((zeeman, energy), WIRE.length)
     assert answer.verdict == "topological"
     np.testing.assert_array_equal(answer.zeeman, zeeman)
-    assert answer.windows[0][0] == pytest.approx(WIRE.critical_field, abs=0.2)
+    transition = zeeman[np.argmax(answer.p_topological > 0.5)]
+    assert transition == pytest.approx(WIRE.critical_field, abs=0.1)
+    assert answer.windows[0][0] > WIRE.critical_field
     assert (answer.p_topological[zeeman < 0.85] < 0.1).all()
     assert answer.sigma_interval[0] <= answer.sigma <= answer.sigma_interval[1] < 2
 
@@ -55,8 +57,7 @@ def test_fields_beyond_the_model_are_left_out_with_a_note():
 
 
 def test_calibrated_on_unseen_wires(tmp_path):
-    """The bounds allow for 500 wires; benchmarks/measured_curves.py measures these precisely."""
-    changes = {"seed": 99, "realizations": 500, "zeeman": "0:2:64"}
+    changes = {"seed": 99, "realizations": 2000, "zeeman": "0:2:64"}
     config = SweepConfig.from_toml(PRETRAINED / "training.toml", **changes)
     run_sweep(config, tmp_path / "unseen.h5", progress=False)
     with SweepFile(tmp_path / "unseen.h5") as sweep:
@@ -68,7 +69,7 @@ def test_calibrated_on_unseen_wires(tmp_path):
     assert found["calibration_error"] < 0.03
     assert found["precision"] >= 0.9
     assert found["refused"] <= 0.02
-    assert 0.85 < found["sigma_coverage"] < 0.95
+    assert 0.87 < found["sigma_coverage"] < 0.93
 
 
 OUTSIDE = {
@@ -92,6 +93,11 @@ def test_impossible_curve_gets_a_reason_and_no_phase(spoil, reason):
     assert reason in answer["reason"]
     assert (answer["p_topological"], answer["sigma"], answer["windows"]) == (None, None, [])
     assert "--model" in answer["notes"][-1]
+
+
+def test_short_wire_with_a_large_gap_is_refused():
+    answer = classify(measured(wire=Nanowire(0.8, delta=0.65)), 0.8)
+    assert "gap scale" in answer.reasons[0]
 
 
 @pytest.mark.parametrize("length", [0.4, 3000])
