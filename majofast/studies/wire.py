@@ -16,7 +16,7 @@ from majofast.wire import conductance, eigenstates, fermion_parity, spectrum, sp
 from majofast.wire.arguments import number, whole_number
 
 # Open contacts show no resonances, so a wire without barriers is probed through these.
-PROBE_BARRIER = {"barrier_sites": 2, "barrier_height": 10.0}
+PROBE_SITES, PROBE_HEIGHT = 2, 10.0
 _CONDUCTANCE_FIELDS = 128
 _BIASES = 161
 _LEVELS = 6
@@ -62,7 +62,9 @@ def inspect_wire(
     if field is None:
         field = float(zeeman[np.argmax(levels[:, 1] - 2 * levels[:, 0])])
     state = eigenstates(wire, field, potential, levels=2).isel(zeeman=0)
-    probe = replace(leads, **PROBE_BARRIER) if leads.barrier_sites == 0 else leads
+    probe = leads
+    if leads.barrier_sites == 0:
+        probe = replace(leads, barrier_sites=PROBE_SITES, barrier_height=PROBE_HEIGHT)
     reach = 1.5 * (wire.gap or 0.2)
     view = WireView(
         wire,

@@ -24,28 +24,31 @@ def _unwrapped(value: object) -> object:
     return np.asarray(value).item() if getattr(value, "ndim", None) == 0 else value
 
 
-def number(
-    name: str, value: object, low: float = -MAX_ENERGY, high: float = MAX_ENERGY, unit: str = ""
-) -> float:
+def _as_float(name: str, value: object) -> float:
     value = _unwrapped(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputError(f"{name} must be a real number, not {reprlib.repr(value)}")
-    if value < low or high < value or math.isnan(value):
+    try:
+        return float(value)
+    except OverflowError:  # a huge integer
+        return math.inf
+
+
+def number(
+    name: str, value: object, low: float = -MAX_ENERGY, high: float = MAX_ENERGY, unit: str = ""
+) -> float:
+    result = _as_float(name, value)
+    if not low <= result <= high:
         span = f"{low:g} and {high:g} {unit}".strip()
-        raise InputError(f"{name} is {reprlib.repr(value)}, but must lie between {span}")
-    return float(value)
-
-
-def positive(name: str, value: object, unit: str = "", high: float = MAX_ENERGY) -> float:
-    result = number(name, value, -math.inf, high, unit) if _is_finite(value) else math.nan
-    if not result > 0:
-        raise InputError(f"{name} must be a positive, finite number, not {reprlib.repr(value)}")
+        raise InputError(f"{name} is {result:g}, but must lie between {span}")
     return result
 
 
-def _is_finite(value: object) -> bool:
-    value = _unwrapped(value)
-    return isinstance(value, numbers.Real) and abs(value) < 1e300
+def positive(name: str, value: object, unit: str = "", high: float = MAX_ENERGY) -> float:
+    result = _as_float(name, value)
+    if not 0 < result < math.inf:
+        raise InputError(f"{name} must be a positive, finite number, not {result:g}")
+    return number(name, result, 0, high, unit)
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

@@ -1,5 +1,6 @@
 """Wave functions of the closed wire, and the two Majoranas that make up each."""
 
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -57,7 +58,7 @@ def eigenstates(
     energy = solve_levels(problem, levels, threads)[0]
 
     halves = np.empty((*energy.shape, 2, wire.sites, 4))
-    for index, field in np.ndindex(energy.shape[:2]):
+    for index, field in product(range(len(energy)), range(len(problem.fields))):
         band = upper_band(problem.chain, index, problem.fields[field], problem.pairing_scale[field])
         halves[index, field] = _majorana_halves(general_band(band), energy[index, field])
     halves = problem.as_asked(halves)

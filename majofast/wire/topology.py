@@ -1,6 +1,7 @@
 """The topological visibility: the determinant of the reflection matrix at zero energy."""
 
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,7 +65,7 @@ def visibility(
         at_point = _by_banded_solve
     chain = problem.chain.with_barriers(leads)
     result = np.empty((len(chain.onsite), len(problem.fields)))
-    for index, field in np.ndindex(result.shape):
+    for index, field in product(range(len(result)), range(len(problem.fields))):
         result[index, field] = at_point(
             chain, index, leads, problem.fields[field], problem.pairing_scale[field]
         )

@@ -31,7 +31,7 @@ def test_any_kind_of_array_works(solve):
     [
         (lambda: mf.Nanowire(0), "length must be a positive"),
         (lambda: mf.Nanowire(float("nan")), "length must be a positive"),
-        (lambda: mf.Nanowire("3"), "length must be a positive"),
+        (lambda: mf.Nanowire("3"), "length must be a real number"),
         (lambda: mf.Nanowire(0.001), "0 sites"),
         (lambda: mf.Nanowire(1e9), "length is in µm"),
         (lambda: mf.Nanowire(1, mass=-1), "mass must be a positive"),
