@@ -54,8 +54,8 @@ def main() -> None:
         if arguments.clusters:
             model = PhaseModel.load(arguments.clusters)
             for k, counts in chain_confusion(predictor, model, wires).items():
-                recalls = np.diag(counts) / counts.sum(axis=1).clip(1)
-                by_name = ", ".join(map("{} {:.1%}".format, model.names[k], recalls))
+                rows = zip(model.names[k], np.diag(counts), counts.sum(axis=1), strict=True)
+                by_name = ", ".join(f"{name} {same / n:.1%}" for name, same, n in rows if n)
                 print(f"  chain, k = {k}: {np.trace(counts) / counts.sum():.1%} ({by_name})")
     print(row("10 nearest", "", evaluate_neighbors(training.split().training, unseen), False))
     weak = evaluate_neighbors(training.within(0, 1).split().training, unseen.within(0, 1))
