@@ -99,4 +99,21 @@ class Domain:
         # Successive points of white noise differ by √2 of its spread; those of a curve by less.
         if np.std(np.diff(energy)) > 1.15 * np.std(energy):
             return ["The curve looks like noise: neighbouring points are unrelated."]
-        return []
+        return self._jump_objections(curve.zeeman[1:-1], steady)
+
+    def _jump_objections(self, zeeman: np.ndarray, level: np.ndarray) -> list[str]:
+        """No level falls faster than the Zeeman energy rises.
+
+        Smaller jumps pass, since a probe often misses the lowest level for a stretch. One that
+        skips the whole approach to zero hides what tells a transition from a trivial state.
+        """
+        first = int(np.argmax(level <= self.max_floor))
+        if first == 0 or level[first - 1] < 0.7 * level[:first].max():
+            return []
+        allowed = 1.5 * (zeeman[first] - zeeman[first - 1]) + 3 * self.max_noise
+        if level[first - 1] - level[first] <= allowed:
+            return []
+        return [
+            f"At {zeeman[first]:.3g} meV the level jumps from {level[first - 1]:.2g} meV to zero, "
+            "faster than any level can. The probe has probably missed the lowest level until then."
+        ]

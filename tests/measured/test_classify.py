@@ -82,6 +82,7 @@ OUTSIDE = {
     "zeros": (lambda z, e: (z, 0 * e), "flat"),
     "flat": (lambda z, e: (z, 0.2 + np.random.default_rng(0).normal(0, 0.002, 64)), "flat"),
     "noise": (lambda z, e: (z, np.random.default_rng(0).uniform(0, 0.2, 64)), "noise"),
+    "step": (lambda z, e: (z, 0.2 * (z < 1)), "jumps"),
     "reversed": (lambda z, e: (z, e[::-1]), "shape"),
 }
 
