@@ -6,17 +6,19 @@
 namespace majofast {
 namespace {
 
-constexpr Index kPointsPerTask = 4 * kMaxWidth;
+// Long enough that two threads seldom write to the same cache line.
+constexpr Index kPointsPerTask = 16 * kMaxWidth;
 
 // Calls `action(chain, wire, first point)` for every vector of lanes.
 template <class Action>
 void for_each_vector(const Execution& execution, const Wires& wires, Index points, Action action) {
   const Index per_wire = (points + kPointsPerTask - 1) / kPointsPerTask;
-  run_tasks(execution, wires.count * per_wire, [&](const Checkpoint&) -> Worker {
+  run_tasks(execution, wires.count * per_wire, [&](const Checkpoint& checkpoint) -> Worker {
     return [&, chains = std::make_shared<ChainBuffer>(wires)](Index task) {
       const Index wire = task / per_wire, begin = task % per_wire * kPointsPerTask;
       const Index end = std::min(begin + kPointsPerTask, points);
       for (Index first = begin; first < end; first += execution.kernels.width) {
+        checkpoint();
         action(chains->load(wire), wire, first);
       }
     };
