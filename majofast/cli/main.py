@@ -10,7 +10,7 @@ import typer
 
 from majofast.cli import classify, entanglement, learn, sweep, wire
 from majofast.errors import MajofastError
-from majofast.launcher import launch
+from majofast.support.launcher import launch
 
 app = typer.Typer(
     help="Simulate disordered Majorana nanowires and learn from the results.",

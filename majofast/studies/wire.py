@@ -9,11 +9,11 @@ import numpy as np
 from majofast.errors import InputError
 from majofast.report.folder import claim_folder, read_summary
 from majofast.report.wire import WireView, wire_report
+from majofast.support.checks import number, whole_number
 from majofast.sweep import SweepConfig
 from majofast.sweep.devices import Device, add_feature, bulk_device, own_potentials, row_settings
 from majofast.sweep.grid import Grid
 from majofast.wire import conductance, eigenstates, fermion_parity, spectrum, splitting, visibility
-from majofast.wire.arguments import number, whole_number
 
 # Open contacts show no resonances, so a wire without barriers is probed through these.
 PROBE_SITES, PROBE_HEIGHT = 2, 10.0

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from majofast.errors import MajofastError
-from majofast.launcher import launch
+from majofast.support.launcher import launch
 
 Value = TypeVar("Value")
 

@@ -4,7 +4,7 @@ import os
 
 from majofast._version import __version__
 from majofast.errors import MajofastError
-from majofast.wire.arguments import whole_number
+from majofast.support.checks import whole_number
 
 _INTERFACE = 1
 _REINSTALL = "reinstall majofast, for example with `pip install --force-reinstall --no-deps .`"

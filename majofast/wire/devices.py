@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from majofast.errors import InputError
-from majofast.wire.arguments import Floats, axis, instance, number, one_of, positive
+from majofast.support.checks import Floats, axis, instance, number, one_of, positive
 from majofast.wire.model import Nanowire
 
 

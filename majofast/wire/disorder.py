@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from majofast.wire.arguments import Floats, instance, number, whole_number
+from majofast.support.checks import Floats, instance, number, whole_number
 from majofast.wire.model import Nanowire
 
 MAX_SEED = 2**128

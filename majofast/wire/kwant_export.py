@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from majofast.errors import MajofastError
-from majofast.wire.arguments import instance
+from majofast.support.checks import instance
 from majofast.wire.leads import Leads
 from majofast.wire.model import Nanowire
 from majofast.wire.problem import Chain, single_wire

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, fields
 
 from majofast._version import __version__
-from majofast.wire.arguments import Floats
+from majofast.support.checks import Floats
 from majofast.wire.leads import Leads
 from majofast.wire.model import Nanowire
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from majofast.errors import InputError
-from majofast.wire.arguments import MAX_POTENTIAL, Floats, axis, instance, number, whole_number
+from majofast.support.checks import MAX_POTENTIAL, Floats, axis, instance, number, whole_number
 from majofast.wire.model import Nanowire
 
 MAX_BARRIER_SITES = 100_000

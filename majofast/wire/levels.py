@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from majofast.errors import MajofastError
-from majofast.wire.arguments import Floats, check_size, whole_number
+from majofast.support.checks import Floats, check_size, whole_number
 from majofast.wire.compiled import core, execution
 from majofast.wire.model import Nanowire
 from majofast.wire.problem import Problem

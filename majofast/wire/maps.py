@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from majofast.errors import InputError
-from majofast.wire.arguments import axis, check_size, instance, number, positive
+from majofast.support.checks import axis, check_size, instance, number, positive
 from majofast.wire.labels import coordinate, settings_of
 from majofast.wire.leads import DEFAULT_LEADS, Leads
 from majofast.wire.levels import splitting

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from majofast.wire.arguments import Floats, one_of
+from majofast.support.checks import Floats, one_of
 from majofast.wire.compiled import core
 from majofast.wire.model import Nanowire
 from majofast.wire.problem import Chain, single_wire

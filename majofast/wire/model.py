@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.wire.arguments import Floats, number, positive, real_array
+from majofast.support.checks import Floats, number
+from majofast.support.parameters import check_parameters, parameter
 
 KINETIC_CONSTANT = 38.0998212  # ħ²/2mₑ in meV·nm²
 BOHR_MAGNETON = 0.0578838  # meV/T
@@ -42,25 +43,20 @@ class Nanowire:
         With None the pairing does not depend on the field.
     """
 
-    length: float
-    mu: float = 1.0
-    delta: float | Sequence[float] | Floats = 0.2
-    alpha: float = 0.5
-    mass: float = 0.01519
-    spacing: float = 10.0
-    closing_field: float | None = None
+    length: float = parameter("wire length", "µm", positive=True, high=1e12)
+    mu: float = parameter("chemical potential", "meV", default=1.0)
+    delta: float | Sequence[float] | Floats = parameter(
+        "pairing at zero field", "meV", default=0.2, per="site"
+    )
+    alpha: float = parameter("spin-orbit strength", "eV Å", default=0.5, low=-1e3, high=1e3)
+    mass: float = parameter("effective mass", "m_e", default=0.01519, positive=True, low=1e-6)
+    spacing: float = parameter("lattice spacing", "nm", default=10.0, positive=True, low=1e-3)
+    closing_field: float | None = parameter(
+        "Zeeman energy at which the pairing closes", "meV", default=None, positive=True
+    )
 
     def __post_init__(self) -> None:
-        def keep(name: str, value: object) -> None:
-            object.__setattr__(self, name, value)
-
-        keep("length", positive("length", self.length, "µm", high=1e12))
-        keep("mu", number("mu", self.mu, unit="meV"))
-        keep("alpha", number("alpha", self.alpha, -1e3, 1e3, "eV·Å"))
-        keep("mass", number("mass", positive("mass", self.mass), 1e-6))
-        keep("spacing", number("spacing", positive("spacing", self.spacing), 1e-3, unit="nm"))
-        if self.closing_field is not None:
-            keep("closing_field", positive("closing_field", self.closing_field, "meV"))
+        check_parameters(self)
         if not 1 <= self.sites <= MAX_SITES:
             raise InputError(
                 f"length {self.length:g} µm is {self.sites:,} sites at a spacing of "
@@ -72,15 +68,12 @@ class Nanowire:
                 f"{self.hopping:g} meV, outside {_HOPPING_RANGE[0]:g} to {_HOPPING_RANGE[1]:g}; "
                 "mass is in electron masses and spacing in nm"
             )
-        keep("length", float(f"{self.sites * self.spacing / 1000:.12g}"))
-
-        delta = real_array("delta", self.delta)
-        if delta.shape not in ((), (self.sites,)):
+        if isinstance(self.delta, tuple) and len(self.delta) != self.sites:
             raise InputError(
-                f"delta has shape {delta.shape}, but must be a number or one value for each of "
-                f"the {self.sites} sites"
+                f"delta has shape ({len(self.delta)},), but must be a number or one value for "
+                f"each of the {self.sites} sites"
             )
-        keep("delta", tuple(delta.tolist()) if delta.ndim else float(delta))
+        object.__setattr__(self, "length", float(f"{self.sites * self.spacing / 1000:.12g}"))
 
     @property
     def sites(self) -> int:

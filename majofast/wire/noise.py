@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from majofast.wire.arguments import Floats
+from majofast.support.checks import Floats
 
 Words = NDArray[np.uint64]
 

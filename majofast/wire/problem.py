@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from majofast.errors import InputError
-from majofast.wire.arguments import MAX_POTENTIAL, Floats, axis, check_size, instance, real_array
+from majofast.support.checks import MAX_POTENTIAL, Floats, axis, check_size, instance, real_array
 from majofast.wire.compiled import core
 from majofast.wire.leads import Leads
 from majofast.wire.model import Nanowire

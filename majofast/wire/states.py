@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from majofast.wire.arguments import Floats, check_size, whole_number
+from majofast.support.checks import Floats, check_size, whole_number
 from majofast.wire.labels import coordinate, settings_of
 from majofast.wire.levels import MAX_LEVELS, fermion_parity, solve_levels
 from majofast.wire.matrix import general_band, upper_band

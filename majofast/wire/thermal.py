@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial import legendre
 
-from majofast.wire.arguments import Floats
+from majofast.support.checks import Floats
 
 _NODES, _WEIGHTS = legendre.leggauss(16)
 _LAST_COEFFICIENTS = np.linalg.inv(legendre.legvander(_NODES, len(_NODES) - 1))[-2:]

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from majofast.wire.arguments import Floats, instance, one_of
+from majofast.support.checks import Floats, instance, one_of
 from majofast.wire.compiled import core, execution
 from majofast.wire.leads import (
     DEFAULT_LEADS,

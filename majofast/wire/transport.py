@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from majofast.wire.arguments import Floats, axis, check_size, number
+from majofast.support.checks import Floats, axis, check_size, number
 from majofast.wire.compiled import core, execution
 from majofast.wire.labels import coordinate, settings_of
 from majofast.wire.leads import DEFAULT_LEADS, MIRROR, Leads, check_leads, for_core, self_energy

@@ -29,7 +29,7 @@ PATCHED = """
 import os, sys
 from pathlib import Path
 from majofast.cli.main import main
-from majofast.launcher import launch
+from majofast.support.launcher import launch
 from majofast.sweep import simulate, writers
 rank = launch().rank
 Path(f"{{rank}}.pid").write_text(str(os.getpid()))

@@ -1,0 +1,1 @@
+"""What every layer needs: argument checks, declared parameters, progress, files and paths."""
