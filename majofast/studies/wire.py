@@ -63,7 +63,7 @@ def inspect_wire(
         field = float(zeeman[np.argmax(levels[:, 1] - 2 * levels[:, 0])])
     state = eigenstates(wire, field, potential, levels=2).isel(zeeman=0)
     probe = leads
-    if leads.barrier_sites == 0:
+    if not leads.barrier_sites:
         probe = replace(leads, barrier_sites=PROBE_SITES, barrier_height=PROBE_HEIGHT)
     reach = 1.5 * (wire.gap or 0.2)
     view = WireView(

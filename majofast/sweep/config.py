@@ -108,7 +108,7 @@ class SweepConfig(BaseModel):
     smooth_height: Any = None
     smooth_width: Any = None
     lead_mu: Any = _LEADS.mu
-    barrier_sites: Any = _LEADS.barrier_sites
+    barrier_sites: Any = 0
     barrier_height: Any = _LEADS.barrier_height
     lead_mu_right: Any = None
     barrier_sites_right: Any = None

@@ -31,7 +31,8 @@ def to_kwant(
     wire, zeeman, potential
         As for `splitting`, but one field and one potential.
     leads
-        None gives the closed wire.
+        None gives the closed wire. Leads with no `mu` are those of `conductance`; for those of
+        `visibility`, pass ``leads.matched(wire, zeeman)``.
     """
     problem = single_wire("to_kwant", wire, zeeman, potential)
     chain = problem.chain
@@ -79,7 +80,9 @@ def _build(
             conservation_law=-_TAU_Z,
             particle_hole=_PARTICLE_HOLE,
         )
-        lead[lattice(0)] = (2 * wire.hopping - contact.mu) * _TAU_Z + zeeman * _SIGMA_X
+        lead[lattice(0)] = (
+            2 * wire.hopping - contact.metallic_mu(wire)
+        ) * _TAU_Z + zeeman * _SIGMA_X
         lead[lattice(0), lattice(1)] = hopping
         system.attach_lead(lead)
     return system

@@ -1,29 +1,47 @@
 """The normal leads at the two ends, and their self-energies."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from majofast.errors import InputError
-from majofast.support.checks import MAX_POTENTIAL, Floats, axis, instance, number, whole_number
+from majofast.support.checks import MAX_POTENTIAL, Floats, axis, instance, number
+from majofast.support.parameters import check_parameters, parameter
 from majofast.wire.model import Nanowire
 
 MAX_BARRIER_SITES = 100_000
+METALLIC_MU = 25.0  # meV
+MATCHING_MARGIN = 0.5  # meV
 MIRROR = [4, 5, 2, 3, 0, 1]  # the rows of `for_core` that turn a right lead into a left one
 
 
 class Contact(NamedTuple):
     """One end's lead and barrier."""
 
-    mu: float
+    mu: float | None
     barrier_sites: int
     barrier_height: float
 
+    def metallic_mu(self, wire: Nanowire) -> float:
+        """The stated μ, or a metal's, but no higher than the middle of the lattice's band."""
+        return min(METALLIC_MU, 2 * wire.hopping) if self.mu is None else self.mu
 
-@dataclass(frozen=True)
+    def matched_mu(self, wire: Nanowire, zeeman: Floats) -> Floats:
+        """The stated μ, or one just high enough that the lead carries all of the wire's bands."""
+        if self.mu is not None:
+            return np.full_like(zeeman, self.mu)
+        t, field = wire.hopping, np.abs(zeeman)
+        from_edge = min(wire.mu, 4 * t - wire.mu)
+        matched = np.maximum(from_edge + field, 0) + min(MATCHING_MARGIN, t)
+        # On a coarse lattice that would fill the lower spin band, and so close it.
+        matched = np.minimum(matched, 3 * t - field)
+        return matched if wire.mu <= 2 * t else 4 * t - matched
+
+
+@dataclass(frozen=True, eq=False)
 class Leads:
     """Two semi-infinite leads: the wire's chain, with its field but without pairing or disorder.
 
@@ -32,32 +50,45 @@ class Leads:
     Parameters
     ----------
     mu
-        Chemical potential of the lead in meV.
+        Chemical potential of the lead in meV. Left unset, the visibility takes a lead that is
+        `matched` to the wire, and the conductance a `metallic` one.
     barrier_sites
         Extra unpaired sites, at the wire's chemical potential, between the lead and the wire.
     barrier_height
         Potential on those sites in meV.
     """
 
-    mu: float | Sequence[float] = 25.0
-    barrier_sites: int | Sequence[int] = 0
-    barrier_height: float | Sequence[float] = 0.0
+    mu: float | Sequence[float | None] | None = parameter(
+        "chemical potential of the lead", "meV", default=None, per="end"
+    )
+    barrier_sites: int | Sequence[int] | None = parameter(
+        "sites in the barrier", default=None, low=0, high=MAX_BARRIER_SITES, whole=True, per="end"
+    )
+    barrier_height: float | Sequence[float] = parameter(
+        "height of the barrier",
+        "meV",
+        default=0.0,
+        low=-MAX_POTENTIAL,
+        high=MAX_POTENTIAL,
+        per="end",
+    )
 
     def __post_init__(self) -> None:
-        checks: dict[str, Callable[[str, object], float]] = {
-            "mu": lambda name, value: number(name, value, unit="meV"),
-            "barrier_sites": lambda name, value: whole_number(name, value, 0, MAX_BARRIER_SITES),
-            "barrier_height": lambda name, value: number(
-                name, value, -MAX_POTENTIAL, MAX_POTENTIAL, "meV"
-            ),
-        }
-        for name, check in checks.items():
-            given, label = getattr(self, name), f"the leads' {name}"
-            is_pair = isinstance(given, list | tuple) or getattr(given, "ndim", 0) > 0
-            if is_pair and len(given) != 2:
-                raise InputError(f"{label} must be one value or a (left, right) pair, not {given}")
-            left, right = (check(label, value) for value in (given if is_pair else (given, given)))
-            object.__setattr__(self, name, left if left == right else (left, right))
+        check_parameters(self, "the leads' {}")
+        for sites, height in zip(
+            *map(_pair, (self.barrier_sites, self.barrier_height)), strict=True
+        ):
+            if height and sites is None:
+                raise InputError(
+                    f"the leads' barrier_height is {height:g} meV, but no site has it; give "
+                    "barrier_sites too, such as barrier_sites=2"
+                )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Leads) and (self.left, self.right) == (other.left, other.right)
+
+    def __hash__(self) -> int:
+        return hash((self.left, self.right))
 
     @property
     def left(self) -> Contact:
@@ -67,9 +98,25 @@ class Leads:
     def right(self) -> Contact:
         return self._contact(1)
 
+    def matched(self, wire: Nanowire, zeeman: float) -> "Leads":
+        """These leads with the `mu` that `visibility` uses: as a rule μ + |Vz| + 0.5 meV."""
+        wire, field = instance("wire", wire, Nanowire), np.array(number("zeeman", zeeman))
+        return replace(self, mu=[float(c.matched_mu(wire, field)) for c in (self.left, self.right)])
+
+    def metallic(self, wire: Nanowire) -> "Leads":
+        """These leads with the `mu` that `conductance` uses: 25 meV, or 2t if that is less."""
+        instance("wire", wire, Nanowire)
+        return replace(self, mu=[contact.metallic_mu(wire) for contact in (self.left, self.right)])
+
     def _contact(self, end: int) -> Contact:
-        settings = (self.mu, self.barrier_sites, self.barrier_height)
-        return Contact._make(v[end] if isinstance(v, tuple) else v for v in settings)
+        mu, sites, height = (
+            _pair(v)[end] for v in (self.mu, self.barrier_sites, self.barrier_height)
+        )
+        return Contact(mu, sites or 0, height)
+
+
+def _pair(setting: Any) -> tuple[Any, Any]:
+    return setting if isinstance(setting, tuple) else (setting, setting)
 
 
 DEFAULT_LEADS = Leads()
@@ -79,18 +126,19 @@ def check_leads(wire: Nanowire, zeeman: ArrayLike, leads: Leads) -> None:
     """Raise `InputError` unless both leads conduct at zero energy at every field."""
     instance("leads", leads, Leads)
     fields = axis("zeeman", zeeman)
-    for mu in {leads.left.mu, leads.right.mu}:
-        require_open_channel(wire.hopping, wire.spin_orbit, mu, fields)
+    for mu in {leads.left.mu, leads.right.mu} - {None}:
+        require_open_channel(wire.hopping, wire.spin_orbit, np.full_like(fields, mu), fields)
 
 
-def require_open_channel(hopping: float, spin_orbit: float, mu: float, zeeman: Floats) -> None:
-    roots, spread = _mode_roots(hopping, spin_orbit, np.full_like(zeeman, mu), zeeman)
+def require_open_channel(hopping: float, spin_orbit: float, mu: Floats, zeeman: Floats) -> None:
+    roots, spread = _mode_roots(hopping, spin_orbit, mu, zeeman)
     is_open = ((spread.imag == 0) & (roots.real > 0) & (roots.real < 2)).any(axis=0)
     is_open &= (spread != 0) | (abs(spin_orbit) < 1e-99)  # a Rashba band's bottom carries nothing
     if not is_open.all():
         raise InputError(
-            f"a lead with mu={mu:g} meV has no open channel at zeeman={zeeman[~is_open][0]:g} meV; "
-            f"give the leads a mu inside their band, about 0 to {4 * hopping:.4g} meV"
+            f"a lead with mu={mu[~is_open][0]:g} meV has no open channel at "
+            f"zeeman={zeeman[~is_open][0]:g} meV; give the leads a mu inside their band, about 0 "
+            f"to {4 * hopping:.4g} meV"
         )
 
 

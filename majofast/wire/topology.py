@@ -42,7 +42,8 @@ def visibility(
     wire, zeeman, potential, threads
         As for `splitting`.
     leads
-        The leads at the two ends. Each needs an open channel at every field.
+        The leads at the two ends. Each needs an open channel at every field. By default they are
+        matched to the wire, so that the Majoranas couple to them well.
     backend
         ``"core"`` is the compiled recursion. ``"scipy"`` (a pivoted banded solve) and ``"kwant"``
         (its scattering matrix) are slow references.
@@ -66,18 +67,19 @@ def visibility(
     chain = problem.chain.with_barriers(leads)
     result = np.empty((len(chain.onsite), len(problem.fields)))
     for index, field in product(range(len(result)), range(len(problem.fields))):
+        at = problem.fields[field]
         result[index, field] = at_point(
-            chain, index, leads, problem.fields[field], problem.pairing_scale[field]
+            chain, index, leads.matched(wire, at), at, problem.pairing_scale[field]
         )
     return problem.as_asked(result)
 
 
 @lru_cache(maxsize=8)
-def _lead_at_zero_energy(t: float, s: float, mu: float, fields: bytes) -> Floats:
+def _lead_at_zero_energy(t: float, s: float, mus: bytes, fields: bytes) -> Floats:
     """Cached, since the wires of a sweep share their leads."""
-    zeeman = np.frombuffer(fields)
+    mu, zeeman = np.frombuffer(mus), np.frombuffer(fields)
     require_open_channel(t, s, mu, zeeman)
-    return for_core(self_energy(t, s, np.full_like(zeeman, mu), zeeman), t, s)
+    return for_core(self_energy(t, s, mu, zeeman), t, s)
 
 
 def _by_recursion(problem: Problem, leads: Leads, settings: tuple[str, int]) -> Floats:
@@ -89,7 +91,12 @@ def _by_recursion(problem: Problem, leads: Leads, settings: tuple[str, int]) -> 
         count = len(problem.fields[columns])
         fields, scale = padded(problem.fields[columns]), padded(problem.pairing_scale[columns])
         left, right = (
-            _lead_at_zero_energy(wire.hopping, wire.spin_orbit, contact.mu, fields.tobytes())
+            _lead_at_zero_energy(
+                wire.hopping,
+                wire.spin_orbit,
+                contact.matched_mu(wire, fields).tobytes(),
+                fields.tobytes(),
+            )
             for contact in (leads.left, leads.right)
         )
         step = max(1, _POINTS_PER_CALL // len(fields))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from majofast.support.checks import Floats, axis, check_size, number
+from majofast.support.checks import Floats, axis, check_size, instance, number
 from majofast.wire.compiled import core, execution
 from majofast.wire.labels import coordinate, settings_of
 from majofast.wire.leads import DEFAULT_LEADS, MIRROR, Leads, check_leads, for_core, self_energy
@@ -60,6 +60,7 @@ def conductance(
 
     problem = Problem(wire, zeeman, potential)
     biases = axis("bias", bias)
+    leads = instance("leads", leads, Leads).metallic(wire)
     check_leads(wire, problem.fields, leads)
     temperature = number("temperature", temperature, 0, 1e3, "K")
     dissipation = number("dissipation", dissipation, 0, unit="meV")

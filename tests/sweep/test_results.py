@@ -28,7 +28,7 @@ def test_rows_are_the_wires_that_their_coordinates_name(small, run):
         assert data.splitting.dims == ("sigma", "length", "realization", "zeeman")
         assert (data.splitting.dtype, data.visibility.dtype, data.done.dtype) == ("f8", "f4", "i1")
         assert (data.splitting.units, data.length.units) == ("meV", "µm")
-        assert json.loads(data.settings)["lead_mu"] == 25
+        assert json.loads(data.settings)["lead_mu"] is None
         assert data.done.all()
         for sigma, length, realization in [(0.3, 0.9, 2), (2.0, 0.3, 1)]:
             row = data.sel(sigma=sigma, length=length, realization=realization)
@@ -57,7 +57,7 @@ def test_drawn_devices_are_built_from_their_stored_settings(mixed, run):
             potential = potential + well
         if "smooth" in kind:
             potential = potential + mf.smooth_potential(wire, 1.5, 0.1, end=end)
-        leads = mf.Leads(mu=(25, 12), barrier_sites=int(row.barrier_sites), barrier_height=4.0)
+        leads = mf.Leads(mu=(None, 12), barrier_sites=int(row.barrier_sites), barrier_height=4.0)
         levels = dense_levels(wire, zeeman[2::3], potential)
         np.testing.assert_allclose(row.splitting[2::3], levels[:, 0], rtol=0, atol=1e-9)
         np.testing.assert_allclose(row.next_level[2::3], levels[:, 1], rtol=0, atol=1e-9)

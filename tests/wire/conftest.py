@@ -61,7 +61,9 @@ class ManyDigits:
         barrier = np.full(leads.barrier_sites, leads.barrier_height)
         onsite = 2 * t - wire.mu + np.concatenate([barrier, potential, barrier])
         pairing = np.pad(wire.pairing, leads.barrier_sites)
-        a, b, d = self_energy(t, s, np.array([leads.mu]), np.array([zeeman]))[:, 0]
+        a, b, d = self_energy(t, s, np.array([leads.matched(wire, zeeman).mu]), np.array([zeeman]))[
+            :, 0
+        ]
         hop = np.kron(np.eye(2), -t * np.eye(2) - s * flip)
 
         def lead(sigma):

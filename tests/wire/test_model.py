@@ -32,4 +32,4 @@ def test_devices_sit_where_asked():
 
 def test_wires_and_leads_are_values():
     assert {mf.Nanowire(0.02, delta=np.array([1, 2]))} == {mf.Nanowire(0.021, delta=[1.0, 2.0])}
-    assert {mf.Leads(mu=[25, 25])} == {mf.Leads()}
+    assert {mf.Leads(mu=[25, 25])} == {mf.Leads(mu=25.0, barrier_sites=0)} != {mf.Leads()}
