@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import majofast as mf
 from majofast.report import style
-from majofast.report.page import jsonable
+from majofast.support.plain import jsonable
 from majofast.wire import default_threads
 
 FIELDS = np.linspace(0, 2, 512)

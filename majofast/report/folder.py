@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.report.page import jsonable
+from majofast.support.plain import jsonable
 
 SETTINGS_FILE = "majofast-settings.json"
 CHECKPOINT_PATTERN = "checkpoint*.safetensors"

@@ -3,7 +3,6 @@
 import base64
 import io
 import json
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from majofast import __version__
+from majofast.support.plain import jsonable
 
 
 class Report:
@@ -79,19 +79,6 @@ class Report:
         partial.write_text(json.dumps(jsonable(summary), indent=1) + "\n", encoding="utf-8")
         partial.replace(folder / "summary.json")
         return page
-
-
-def jsonable(value: Any) -> Any:
-    """`value` as strict JSON types: arrays become lists, keys and paths text, and NaN None."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, Path) else value
 
 
 def _cell(value: object) -> str:

@@ -15,7 +15,8 @@ from majofast.learn.phases import Phases, check_options, find_phases
 from majofast.learn.wires import CHANNELS, Wires
 from majofast.report.clusters import add_clusters
 from majofast.report.folder import CHECKPOINT_PATTERN, claim_folder, read_summary
-from majofast.report.page import Report, jsonable
+from majofast.report.page import Report
+from majofast.support.plain import jsonable
 
 MOST_REPEATS = 100
 

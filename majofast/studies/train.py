@@ -13,8 +13,9 @@ from majofast.learn.predictor import VisibilityPredictor, recipe
 from majofast.learn.training import Schedule
 from majofast.learn.wires import Wires
 from majofast.report.folder import CHECKPOINT_PATTERN, claim_folder, read_summary
-from majofast.report.page import Report, jsonable
+from majofast.report.page import Report
 from majofast.report.predictions import add_predictions
+from majofast.support.plain import jsonable
 
 # The paper's "weak disorder", in meV.
 WEAK_SIGMA = 1.0

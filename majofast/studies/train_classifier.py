@@ -14,8 +14,8 @@ from majofast.measured.scores import classify_rows, score
 from majofast.measured.training import fit_classifier
 from majofast.measured.wires import MAX_HELD, Wires
 from majofast.report.folder import claim_folder, read_summary
-from majofast.report.page import jsonable
 from majofast.report.verdict import training_report
+from majofast.support.plain import jsonable
 from majofast.sweep import SweepFile
 from majofast.sweep.settings import describe
 

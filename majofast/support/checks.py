@@ -19,13 +19,14 @@ MAX_POTENTIAL = 1e9
 MAX_VALUES = 500_000_000
 
 
-def _unwrapped(value: object) -> object:
+def _unwrapped(name: str, value: object) -> object:
     """The number inside a zero-dimensional array, such as a coordinate picked from a dataset."""
+    refuse_masked(name, value)
     return np.asarray(value).item() if getattr(value, "ndim", None) == 0 else value
 
 
 def _as_float(name: str, value: object) -> float:
-    value = _unwrapped(value)
+    value = _unwrapped(name, value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputError(f"{name} must be a real number, not {reprlib.repr(value)}")
     try:
@@ -52,7 +53,7 @@ def positive(name: str, value: object, unit: str = "", high: float = MAX_ENERGY)
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
-    value = _unwrapped(value)
+    value = _unwrapped(name, value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= high:
@@ -74,7 +75,22 @@ def instance(name: str, value: object, kind: type[T]) -> T:
     return value
 
 
+def flag(name: str, value: object) -> bool:
+    value = _unwrapped(name, value)
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be True or False, not {reprlib.repr(value)}")
+    return value
+
+
+def refuse_masked(name: str, values: object) -> None:
+    """NumPy drops a mask on conversion, which would turn the hidden values into data."""
+    rows = values if isinstance(values, list | tuple) else [values]
+    if any(getattr(row, "_mask", None) is not None and np.ma.is_masked(row) for row in rows):
+        raise InputError(f"{name} has masked values: leave those points out, or fill them in")
+
+
 def real_array(name: str, values: ArrayLike, limit: float = MAX_ENERGY) -> Floats:
+    refuse_masked(name, values)
     try:
         array = np.asarray(values)
     except ValueError:

@@ -5,10 +5,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from majofast.errors import InputError
+from majofast.support.lock import locked
 from majofast.sweep.grid import Grid
 from majofast.sweep.growth import check_growth, copy_rows
 from majofast.sweep.layout import create
-from majofast.sweep.lock import locked
 from majofast.sweep.reader import SweepFile
 from majofast.sweep.writers import Writer
 

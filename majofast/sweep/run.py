@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import h5py
 
 from majofast.errors import InputError, MajofastError
+from majofast.support.cores import thread_count
 from majofast.sweep.config import SweepConfig
 from majofast.sweep.devices import check_extremes
 from majofast.sweep.dispatch import Follower, Leader
@@ -30,7 +31,6 @@ from majofast.sweep.workers import Workers
 from majofast.sweep.world import World, join
 from majofast.sweep.writers import ParallelWriter, Writer
 from majofast.wire import Nanowire, gaussian_disorder, instruction_set
-from majofast.wire.compiled import thread_count
 
 WRITERS = ("auto", "single", "mpio")
 

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from majofast.support.cores import thread_count
+from majofast.support.lock import is_running
 from majofast.sweep.config import SweepConfig
 from majofast.sweep.devices import check_extremes
 from majofast.sweep.grid import Grid
-from majofast.sweep.lock import is_running
 from majofast.sweep.progress import counted, describe_size, format_seconds, seconds_per_cost
 from majofast.sweep.reader import SweepFile
 from majofast.sweep.schedule import costs
 from majofast.sweep.settings import SETTINGS, ZEEMAN, describe
-from majofast.wire.compiled import thread_count
 
 _COST_SAMPLES = 100_000
 

@@ -1,6 +1,7 @@
 """One nanowire: its model, disorder, leads, levels, visibility and conductance."""
 
-from majofast.wire.compiled import default_threads, instruction_set, instruction_sets
+from majofast.support.cores import default_threads
+from majofast.wire.compiled import instruction_set, instruction_sets
 from majofast.wire.devices import end_dot, shape_pairing, smooth_potential
 from majofast.wire.disorder import gaussian_disorder
 from majofast.wire.kwant_export import to_kwant

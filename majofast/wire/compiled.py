@@ -4,13 +4,10 @@ import os
 
 from majofast._version import __version__
 from majofast.errors import MajofastError
-from majofast.support.checks import whole_number
+from majofast.support.cores import thread_count
 
 _INTERFACE = 1
 _REINSTALL = "reinstall majofast, for example with `pip install --force-reinstall --no-deps .`"
-# Ranks on this node, as MPICH, Intel MPI, Open MPI and MVAPICH announce them.
-_LOCAL_RANK_COUNTS = ("MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE")
-MAX_THREADS = 4096
 
 try:
     import majofast._core as core
@@ -36,29 +33,6 @@ def instruction_set() -> str:
             "choose one of those or unset it"
         )
     return name
-
-
-def default_threads() -> int:
-    """The cores that this process may use, shared out between the MPI ranks of its node."""
-    on_node = os.cpu_count() or 1
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else on_node
-    return max(1, min(allowed, on_node // _ranks_on_node()))
-
-
-def _ranks_on_node() -> int:
-    for name in _LOCAL_RANK_COUNTS:
-        if os.environ.get(name, "").isdigit():
-            return max(1, int(os.environ[name]))
-    # srun writes a list such as "32(x4),16"; the first count is the largest.
-    count = os.environ.get("SLURM_STEP_TASKS_PER_NODE", "").split(",")[0].split("(")[0]
-    return max(1, int(count)) if count.isdigit() else 1
-
-
-def thread_count(threads: int | None) -> int:
-    """The checked number of threads."""
-    if threads is None:
-        return default_threads()
-    return whole_number("threads", threads, 1, MAX_THREADS)
 
 
 def execution(threads: int | None) -> tuple[str, int]:

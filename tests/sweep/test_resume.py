@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from majofast.errors import InputError, MajofastError
+from majofast.support.lock import locked
 from majofast.sweep import SweepConfig, SweepFile, run_sweep, simulate, writers
 from majofast.sweep.grid import Grid
 from majofast.sweep.layout import HISTORY_BYTES, record_run
-from majofast.sweep.lock import locked
 from majofast.sweep.schedule import TASK_SECONDS, Schedule
 from majofast.sweep.simulate import Finished
 

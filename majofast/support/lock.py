@@ -1,20 +1,26 @@
-"""One job per output. HDF5's own lock misses the mpio driver, so a side file carries the lock."""
+"""One job per output, which is a file or a folder.
+
+HDF5's own lock misses the mpio driver and folders, so a small file of its own carries the lock.
+"""
 
 import fcntl
 import os
 import time
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from majofast.errors import MajofastError
+from majofast.support.progress import log
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold the output's lock. It dies with the process, so a killed job never blocks the next."""
+    """Hold the output's lock. It dies with the process, so a killed job never blocks the next.
+
+    A folder must exist already.
+    """
     with _acquire(path):
         try:
             yield
@@ -50,10 +56,9 @@ def _acquire(path: Path) -> BinaryIO:
         except (BlockingIOError, FileNotFoundError):
             time.sleep(0.05)
         except OSError as error:  # Lustre mounted without `flock`, or NFS without its lock daemon
-            warnings.warn(
+            log.warning(
                 f"{path.parent} has no file locks ({error.strerror}), so a second job on "
-                f"{path.name} would go unnoticed",
-                stacklevel=1,
+                f"{path.name} would go unnoticed"
             )
             return stream
         stream.close()
@@ -62,4 +67,4 @@ def _acquire(path: Path) -> BinaryIO:
 
 def _lock_path(path: Path) -> Path:
     real = path.resolve()
-    return real.with_name(f"{real.name}.lock")
+    return real / "majofast.lock" if real.is_dir() else real.with_name(f"{real.name}.lock")

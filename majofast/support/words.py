@@ -1,0 +1,13 @@
+"""Counts, durations and sizes as messages give them."""
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 wire" or "3,000 wires"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def format_seconds(seconds: float) -> str:
+    """Return a duration in the unit that suits it."""
+    if seconds < 100:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
