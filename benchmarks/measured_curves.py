@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from majofast import Leads, visibility
-from majofast.measured.classifier import PRETRAINED, Classifier
-from majofast.measured.instrument import blur, misjudge_g_factor
-from majofast.measured.scores import calibration_error, classify_rows, reliability, score, share
-from majofast.measured.verdict import CONFIDENT, classify
-from majofast.measured.wires import Wires
+from majofast.inference.classifier import PRETRAINED, Classifier
+from majofast.inference.instrument import blur, misjudge_g_factor
+from majofast.inference.scores import calibration_error, classify_rows, reliability, score, share
+from majofast.inference.verdict import CONFIDENT, classify
+from majofast.inference.wires import Wires
 from majofast.report.verdict import reliability_figure
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
 

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from majofast import Leads, conductance
+from majofast.inference.classifier import PRETRAINED
+from majofast.inference.instrument import blur
+from majofast.inference.scores import calibration_error, share
+from majofast.inference.verdict import CONFIDENT
+from majofast.inference.wires import Wires
 from majofast.measured import classify, zeeman_per_tesla
-from majofast.measured.classifier import PRETRAINED
-from majofast.measured.instrument import blur
-from majofast.measured.scores import calibration_error, share
-from majofast.measured.verdict import CONFIDENT
-from majofast.measured.wires import Wires
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
 from majofast.wire.transport import BOLTZMANN
 

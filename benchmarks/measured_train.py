@@ -7,7 +7,7 @@ replaces the model in the package.
 import sys
 from pathlib import Path
 
-from majofast.measured.classifier import PRETRAINED, Classifier
+from majofast.inference.classifier import PRETRAINED, Classifier
 from majofast.studies.train_classifier import train_classifier
 from majofast.sweep import SweepConfig, run_sweep
 

@@ -8,8 +8,8 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from majofast.inference.verdict import CAVEAT, CONFIDENT, OWN_DEVICE
 from majofast.measured import Classification, Curve
-from majofast.measured.verdict import CAVEAT, CONFIDENT, OWN_DEVICE
 from majofast.report import style
 from majofast.report.page import Report
 

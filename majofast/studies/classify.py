@@ -22,7 +22,7 @@ def classify_file(
     path, layout = Path(path), layout or Layout()
     curve = read_curve(path, layout)
 
-    from majofast.measured.classifier import Classifier
+    from majofast.inference.classifier import Classifier
 
     classifier = Classifier.pretrained() if model is None else Classifier.load(model)
     answer = classify(curve, length, model=classifier)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.measured import instrument
-from majofast.measured.classifier import Classifier
-from majofast.measured.scores import classify_rows, score
-from majofast.measured.training import fit_classifier
-from majofast.measured.wires import MAX_HELD, Wires
+from majofast.inference import instrument
+from majofast.inference.classifier import Classifier
+from majofast.inference.scores import classify_rows, score
+from majofast.inference.training import fit_classifier
+from majofast.inference.wires import MAX_HELD, Wires
 from majofast.report.folder import claim_folder, read_summary
 from majofast.report.verdict import training_report
 from majofast.support.plain import jsonable

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from majofast.measured.domain import Domain
+from majofast.inference.domain import Domain
 
 
 def make_impostors(

@@ -9,14 +9,15 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from majofast.learn.training import Schedule, fit, seeded  # first: it names a missing extra
-from majofast.measured import instrument
-from majofast.measured.classifier import Calibration, Classifier, to_root_scale
+import majofast.learn  # noqa: F401  (first: it names a missing extra)
+from majofast.inference import instrument
+from majofast.inference.classifier import Calibration, Classifier, to_root_scale
+from majofast.inference.domain import Domain
+from majofast.inference.impostors import make_impostors
+from majofast.inference.network import SIGMA_QUANTILES, CurveNetwork, features
+from majofast.inference.wires import Wires
+from majofast.learn.training import Schedule, fit, seeded
 from majofast.measured.data import Curve
-from majofast.measured.domain import Domain
-from majofast.measured.impostors import make_impostors
-from majofast.measured.network import SIGMA_QUANTILES, CurveNetwork, features
-from majofast.measured.wires import Wires
 
 # isort: split
 import torch

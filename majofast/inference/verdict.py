@@ -13,7 +13,7 @@ from majofast.measured.data import Curve, make_curve
 from majofast.measured.reading import Layout, read_curve
 
 if TYPE_CHECKING:
-    from majofast.measured.classifier import Classifier
+    from majofast.inference.classifier import Classifier
 
 Phase = Literal["topological", "crossover", "trivial", "outside-model"]
 
@@ -152,7 +152,7 @@ def classify(
         raise InputError(f"length must be a positive number of µm, not {length}.")
     curve = _as_curve(data, layout)
 
-    from majofast.measured.classifier import Classifier
+    from majofast.inference.classifier import Classifier
 
     if not isinstance(model, Classifier):
         model = Classifier.pretrained() if model is None else Classifier.load(model)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from majofast.measured.verdict import CONFIDENT, Classification, classify
+from majofast.inference.verdict import CONFIDENT, Classification, classify
 
 if TYPE_CHECKING:
-    from majofast.measured.classifier import Classifier
+    from majofast.inference.classifier import Classifier
 
 
 def reliability(p: np.ndarray, truth: np.ndarray, bins: int = 10) -> np.ndarray:

@@ -9,11 +9,11 @@ import pytest
 from majofast import Nanowire, gaussian_disorder, splitting
 from majofast.cli.main import main
 from majofast.errors import InputError
+from majofast.inference.classifier import PRETRAINED, Classifier
+from majofast.inference.instrument import blur
+from majofast.inference.scores import classify_rows, score
+from majofast.inference.wires import Wires
 from majofast.measured import EXAMPLES, ConductanceMap, classify, extract_level
-from majofast.measured.classifier import PRETRAINED, Classifier
-from majofast.measured.instrument import blur
-from majofast.measured.scores import classify_rows, score
-from majofast.measured.wires import Wires
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
 from majofast.sweep.settings import describe
 

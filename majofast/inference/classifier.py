@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
+import majofast.learn  # noqa: F401  (first: it names a missing extra)
 from majofast.errors import InputError
-from majofast.learn.model_file import load_model, save_model  # first: it names a missing extra
-from majofast.measured.domain import MIN_POINTS, Domain
-from majofast.measured.network import CurveNetwork, features
+from majofast.inference.domain import MIN_POINTS, Domain
+from majofast.inference.network import CurveNetwork, features
+from majofast.learn.model_file import load_model, save_model
 
 # isort: split
 import torch

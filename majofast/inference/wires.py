@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.measured import instrument
-from majofast.measured.domain import MAX_POINTS, MIN_POINTS, Domain
+from majofast.inference import instrument
+from majofast.inference.domain import MAX_POINTS, MIN_POINTS, Domain
 from majofast.sweep import SweepFile
 
 # Wires times fields held in memory, at 8 bytes each. A larger sweep is sampled.

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from majofast.measured.instrument import blur, choose_fields
-from majofast.measured.scores import calibration_error
-from majofast.measured.verdict import decide, find_windows
+from majofast.inference.instrument import blur, choose_fields
+from majofast.inference.scores import calibration_error
+from majofast.inference.verdict import decide, find_windows
 
 
 @pytest.mark.parametrize(("grid", "points"), [(193, 20), (193, 128), (32, 32), (512, 64), (33, 20)])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from majofast.measured.domain import G_FACTOR_ERROR, MAX_START, MIN_SPAN, Domain
+from majofast.inference.domain import G_FACTOR_ERROR, MAX_START, MIN_SPAN, Domain
 
 
 def choose_fields(grid: int, rows: int, points: int, random: np.random.Generator) -> np.ndarray:

@@ -10,8 +10,8 @@ import pytest
 from majofast import Nanowire, gaussian_disorder, splitting
 from majofast.cli.main import main
 from majofast.errors import InputError
+from majofast.inference.classifier import Classifier
 from majofast.measured import EXAMPLES, classify
-from majofast.measured.classifier import Classifier
 from majofast.studies.train_classifier import train_classifier
 from majofast.sweep import SweepConfig, run_sweep
 

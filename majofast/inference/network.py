@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from majofast.measured.domain import Domain
+from majofast.inference.domain import Domain
 
 FEATURES = 9
 SIGMA_QUANTILES = (0.05, 0.5, 0.95)

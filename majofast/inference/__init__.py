@@ -1,0 +1,1 @@
+"""From a measured curve to a verdict: simulated instruments, networks and calibration."""
