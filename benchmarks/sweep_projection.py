@@ -26,7 +26,7 @@ from mpi4py import MPI
 
 from majofast.sweep import SweepConfig, SweepFile
 from majofast.sweep.grid import Grid
-from majofast.sweep.layout import create, result_types, row_bytes
+from majofast.sweep.layout import create, results, row_bytes
 from majofast.sweep.schedule import Schedule
 from majofast.sweep.simulate import Finished, Task, simulate
 from majofast.sweep.world import POLL_SECONDS, World
@@ -53,7 +53,7 @@ class Costs:
 
 
 def blank(rows: int) -> dict[str, np.ndarray]:
-    return {name: np.ones((rows, 512), dtype) for name, dtype in result_types(PAPER).items()}
+    return {name: np.ones((rows, 512), item.dtype) for name, item in results(Grid(PAPER)).items()}
 
 
 def time_wires() -> np.ndarray:
@@ -199,7 +199,7 @@ def main() -> None:
 def report(*messages: float) -> None:
     with tempfile.TemporaryDirectory(dir=".") as folder:
         costs = measure(Path(folder), *messages)
-    wire, size = costs.wire.mean(), row_bytes(PAPER)
+    wire, size = costs.wire.mean(), row_bytes(Grid(PAPER))
     work = wire * Grid(LARGE).rows
     print(f"wire {wire * 1e3:.2f} ms ({work / 3600:.1f} core-hours), start {costs.start:.1f} s")
     print(f"deal {costs.deal * 1e6:.0f} µs, message {costs.message * 1e6:.0f} µs")

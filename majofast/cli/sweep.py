@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from majofast.errors import InputError
+from majofast.support.files import user_path
 
 if TYPE_CHECKING:
     from majofast.sweep import SweepConfig
@@ -87,7 +88,7 @@ def sweep(
         typer.Option("--from", metavar="OLD.h5", help="Reuse the wires of a smaller sweep."),
     ] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace the output instead of resuming it.")
+        bool, typer.Option("--overwrite", help="Replace an output that has other settings.")
     ] = False,
     writer: Annotated[
         str,
@@ -101,8 +102,8 @@ def sweep(
 
     With no arguments: the paper's 150,000 wires into sweep.h5.
     """
+    from majofast.support.words import counted, format_seconds
     from majofast.sweep import SweepStopped, run_sweep
-    from majofast.sweep.progress import counted, format_seconds
     from majofast.sweep.status import describe_plan
     from majofast.sweep.world import join
 
@@ -113,7 +114,7 @@ def sweep(
         nonlocal config
         config = load_config(config_file, "paper", assignments, preset=preset, seed=seed, **flags)
         if dry_run:
-            print(describe_plan(config, threads))
+            print(describe_plan(config, threads, user_path(output)))
 
     # Only the root reads the settings: the other nodes need not see their files.
     with join() as world:
@@ -125,8 +126,7 @@ def sweep(
             config, output, threads=threads, overwrite=overwrite, grow_from=grow_from, writer=writer
         )
     except SweepStopped as stopped:
-        advice = ", without --overwrite" if overwrite else ""
-        print(f"majofast: {stopped}{advice}", file=sys.stderr)
+        print(f"majofast: {stopped}", file=sys.stderr)
         raise typer.Exit(128 + stopped.signal) from None
     work = f"{result.computed:,} computed in {format_seconds(result.seconds)}"
     print(f"{output} is complete: {counted(result.wires, 'wire')}, {work}")

@@ -11,9 +11,9 @@ from majofast.report.folder import claim_folder, read_summary
 from majofast.report.wire import WireView, wire_report
 from majofast.support.checks import number, whole_number
 from majofast.sweep import SweepConfig
-from majofast.sweep.devices import Device, add_feature, bulk_device, own_potentials, row_settings
 from majofast.sweep.grid import Grid
 from majofast.wire import conductance, eigenstates, fermion_parity, spectrum, splitting, visibility
+from majofast.wire.recipe import Device
 
 # Open contacts show no resonances, so a wire without barriers is probed through these.
 PROBE_SITES, PROBE_HEIGHT = 2, 10.0
@@ -109,6 +109,4 @@ def _device(config: SweepConfig, realization: int) -> Device:
         raise InputError(f"one wire takes one value of {several[0]}; use a sweep for several")
     if len(config.zeeman) < 2:
         raise InputError("the curves need at least two fields, such as zeeman 0:2:512")
-    (settings,) = row_settings(config, grid.values, np.array([row]))
-    own = own_potentials(config, np.array(row))
-    return add_feature(bulk_device(config, settings, own), settings)
+    return grid.device(row)

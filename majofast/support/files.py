@@ -20,10 +20,10 @@ def user_path(given: object, name: str = "path") -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, suffix: str = "partial") -> Iterator[Path]:
     """Yield a draft to write, which then replaces `path` in one step."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.partial")
+    draft = path.with_name(f"{path.name}.{suffix}")
     try:
         yield draft
         with draft.open("rb+") as stream:

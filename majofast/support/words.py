@@ -1,5 +1,7 @@
 """Counts, durations and sizes as messages give them."""
 
+import math
+
 
 def counted(count: int, noun: str) -> str:
     """Return "1 wire" or "3,000 wires"."""
@@ -11,3 +13,9 @@ def format_seconds(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
+
+def format_bytes(count: float) -> str:
+    """Return a size such as "922 MB"."""
+    power = min(int(math.log10(max(count, 1) * 1.0005) // 3), 6)
+    return f"{count / 1000**power:.3g} {('B', 'kB', 'MB', 'GB', 'TB', 'PB', 'EB')[power]}"

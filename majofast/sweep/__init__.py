@@ -1,11 +1,26 @@
 """Many wires: their settings, their simulation on one machine or many, and the file of results."""
 
-from majofast.sweep.config import PRESETS, SweepConfig
-from majofast.sweep.devices import Device
-from majofast.sweep.reader import SweepFile, open_sweep
+from typing import TYPE_CHECKING, Any
+
+from majofast.sweep.config import SweepConfig
+from majofast.sweep.reader import SweepFile
 from majofast.sweep.run import SweepResult, run_sweep
 from majofast.sweep.settings import Draw
 from majofast.sweep.signals import SweepStopped
+from majofast.wire.recipe import PRESETS, Device
+
+if TYPE_CHECKING:
+    from majofast.sweep.dataset import open_sweep
+
+
+def __getattr__(name: str) -> Any:
+    """Load xarray, which takes a second, only for those who ask for labelled arrays."""
+    if name != "open_sweep":
+        raise AttributeError(f"module 'majofast.sweep' has no attribute {name!r}")
+    from majofast.sweep.dataset import open_sweep
+
+    return open_sweep
+
 
 __all__ = [
     "PRESETS",

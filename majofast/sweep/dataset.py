@@ -8,15 +8,25 @@ import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from majofast.sweep.devices import decode
+from majofast.support.files import PathLike
 from majofast.sweep.reader import SweepFile
+from majofast.sweep.settings import decode
 
 READ_VALUES = 1 << 21
 
 
-def as_dataset(file: SweepFile) -> xr.Dataset:
-    """Return the file's variables under their own names, with kinds as words."""
-    known = file.axes | {"zeeman": file.zeeman, "done": file.done.astype(np.int8)}
+def open_sweep(path: PathLike) -> xr.Dataset:
+    """Open a sweep as labelled arrays, which are read from the file only when used.
+
+    The sweep may be running or partial. Rows that were unfinished at this call are NaN.
+
+    Examples
+    --------
+    >>> sweep = open_sweep("sweep.h5")  # doctest: +SKIP
+    >>> sweep.visibility.sel(sigma=1.0, length=3.0).mean("realization")  # doctest: +SKIP
+    """
+    file = SweepFile(path)
+    known = file.axes | file.coordinates | {"done": file.done.astype(np.int8)}
     if file.config.potentials is not None:
         count, sites = file.config.potentials.shape
         known |= {"potential": np.arange(count), "site": np.arange(sites)}
@@ -38,7 +48,7 @@ def as_dataset(file: SweepFile) -> xr.Dataset:
 
 
 class _Rows(BackendArray):
-    """One variable that has a value or a curve per row."""
+    """One variable that has a value, a curve or a map per row."""
 
     def __init__(self, file: SweepFile, name: str) -> None:
         self.file, self.name = file, name
@@ -59,11 +69,10 @@ class _Rows(BackendArray):
         file = self.file = self.file.reopened()
         if self.name not in file.outputs:
             return decode(self.name, file.stored(self.name, rows)).reshape(shape)
-        fields = np.atleast_1d(picked[-1])
-        values = np.empty((len(rows), len(fields)), self.dtype)
-        step = math.ceil(READ_VALUES / self.shape[-1])
+        own = [np.atleast_1d(positions) for positions in picked[len(file.shape) :]]
+        values = np.empty((len(rows), *map(len, own)), self.dtype)
+        step = math.ceil(READ_VALUES / math.prod(self.shape[len(file.shape) :]))
         for start in range(0, len(rows), step):
-            values[start : start + step] = file.read(self.name, rows[start : start + step])[
-                :, fields
-            ]
+            whole = file.read(self.name, rows[start : start + step])
+            values[start : start + step] = whole[np.ix_(np.arange(len(whole)), *own)]
         return values.reshape(shape)

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from majofast.errors import MajofastError
-from majofast.sweep.progress import Progress
 from majofast.sweep.schedule import Schedule
 from majofast.sweep.signals import Signals, SweepStopped
 from majofast.sweep.simulate import Finished, Task
@@ -74,7 +73,9 @@ class _Rank:
 class Leader(_Rank):
     """The root."""
 
-    def run(self, schedule: Schedule, threads: list[int], progress: Progress) -> None:
+    def run(
+        self, schedule: Schedule, threads: list[int], progress: Callable[[Finished], None]
+    ) -> None:
         """Deal tasks to ranks with these numbers of threads, until all are done or one fails."""
         self._schedule, self._unanswered = schedule, 0
         # One task more than threads, so that a rank does not wait for the root between tasks.
@@ -102,11 +103,11 @@ class Leader(_Rank):
         self.with_writer(Writer.commit)
         self.world.finish_sending()
 
-    def _accept(self, report: _Report, progress: Progress) -> None:
+    def _accept(self, report: _Report, progress: Callable[[Finished], None]) -> None:
         self._unanswered -= 1
         self._deal(report.rank, report.finished)
         self.store(report.finished)
-        progress.advance(report.finished.count, report.finished.cost)
+        progress(report.finished)
 
     def _deal(self, rank: int, last: Finished | None) -> None:
         if self.trouble or (task := self._schedule.next_task(last)) is None:

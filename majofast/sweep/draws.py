@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from majofast.sweep.settings import SETTINGS, Draw
+from majofast.sweep.settings import SETTINGS, Draw, encode
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
@@ -18,7 +18,7 @@ def draw(name: str, setting: Draw, seed: int, keys: Iterable[np.ndarray]) -> np.
 
     A setting with names gives their positions in `Quantity.names`.
     """
-    quantity = SETTINGS[name]
+    quantity = SETTINGS[name].quantity
     uniform = _uniform(f"{seed} {name}", keys)
     if setting.law == "choice":
         limits = np.cumsum(setting.weights or np.ones(len(setting.values)))
@@ -34,14 +34,6 @@ def draw(name: str, setting: Draw, seed: int, keys: Iterable[np.ndarray]) -> np.
     if quantity.whole:
         return np.clip(np.floor(values), low, high).astype(np.int64)
     return np.clip(round_digits(values), low, high)
-
-
-def encode(name: str, values: Iterable[float | str]) -> np.ndarray:
-    """Return a setting's values as the numbers that the file stores."""
-    quantity = SETTINGS[name]
-    if quantity.names:
-        return np.array([quantity.names.index(str(value)) for value in values], dtype=np.int8)
-    return np.array(list(values), dtype=np.int64 if quantity.whole else np.float64)
 
 
 def round_digits(values: np.ndarray) -> np.ndarray:

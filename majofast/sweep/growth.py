@@ -6,31 +6,36 @@ from typing import Any
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.sweep.draws import encode
 from majofast.sweep.grid import Grid
 from majofast.sweep.layout import row_bytes
 from majofast.sweep.reader import SweepFile
-from majofast.sweep.settings import SETTINGS, Draw, possible_values
+from majofast.sweep.settings import SETTINGS, Draw, encode, possible_values
 from majofast.sweep.writers import Writer
+from majofast.wire.recipe import FORMAT_1_DEFAULTS, Profile
 
 COPY_BYTES = 1 << 24
 
 
 def check_growth(old: SweepFile, grid: Grid) -> None:
     """Refuse an old sweep whose rows are not rows of the new one."""
-    clashes = [
-        f"{name} is {there} there and {here} here"
+    ignored = grid.config.unused_by_outputs()
+    clashes = {
+        name: f"{name} is {there} there and {here} here"
         for name, (there, here) in old.config.differences(grid.config).items()
-        if not _overlaps(name, getattr(old.config, name), getattr(grid.config, name))
-    ]
+        if name not in ignored
+        and not _overlaps(name, old.config.effective(name), grid.config.effective(name))
+    }
+    for name, former in FORMAT_1_DEFAULTS.items():
+        if name in clashes and old.config[name] == former and grid.config[name] is None:
+            clashes[name] += f" (set {name} = {former:g} to go on as that sweep did)"
     if clashes:
-        raise InputError(f"no row of {old.path} can be reused: {'; '.join(clashes)}")
+        raise InputError(f"no row of {old.path} can be reused: {'; '.join(clashes.values())}")
 
 
 def copy_rows(old: SweepFile, new: SweepFile, writer: Writer, stopped: Callable[[], bool]) -> int:
     """Copy the finished rows that `new` lacks, and return their number."""
     copied = 0
-    step = max(1, COPY_BYTES // row_bytes(new.config))
+    step = max(1, COPY_BYTES // row_bytes(new.grid))
     for rows in new.grid.blocks():
         sources = _old_rows(old.grid, new.grid, rows)
         wanted = (sources >= 0) & ~new.done_now(rows)
@@ -67,8 +72,13 @@ def _old_rows(old: Grid, new: Grid, rows: np.ndarray) -> np.ndarray:
     realizations = new.values("realization", rows)
     found = realizations < old.config.realizations
     numbers = np.zeros_like(rows)
-    for name, setting in old.settings.items():
-        if setting is None or isinstance(setting, Draw):
+    ignored = new.config.unused_by_outputs()
+    for name in SETTINGS:
+        setting = old.config.effective(name)
+        if setting is None or isinstance(setting, Draw | Profile):
+            continue
+        if name in ignored:  # any of its values will do
+            numbers *= len(possible_values(setting))
             continue
         axis, values = encode(name, possible_values(setting)), new.values(name, rows)
         order = np.argsort(axis)

@@ -9,7 +9,7 @@ import math
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,26 +20,23 @@ import numpy as np
 
 import majofast
 from majofast.errors import MajofastError
-from majofast.sweep.config import SweepConfig
-from majofast.sweep.grid import BLOCK_ROWS, Grid
-from majofast.sweep.settings import SETTINGS, ZEEMAN, Quantity
+from majofast.support.files import replacing
+from majofast.support.parameters import Quantity
+from majofast.support.progress import Progress
+from majofast.support.words import format_bytes
+from majofast.sweep.config import KEYS
+from majofast.sweep.grid import BLOCK_ROWS, SIMULATED_LENGTH, Grid
 from majofast.wire import instruction_set
+from majofast.wire.outputs import OUTPUTS
 
 FORMAT = "majofast sweep"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HISTORY_BYTES = 16_384
+FILL_BYTES = 1 << 23
 
-RESULTS = {
-    "splitting": ("<f8", Quantity("lowest level of the closed wire", "meV")),
-    "visibility": ("<f4", Quantity("topological visibility", "1")),
-    "next_level": ("<f8", Quantity("second lowest level of the closed wire", "meV")),
-    "bulk_visibility": ("<f4", Quantity("topological visibility without the end feature", "1")),
-}
-_QUANTITIES = SETTINGS | {name: quantity for name, (_, quantity) in RESULTS.items()}
-_QUANTITIES |= {
-    "zeeman": ZEEMAN,
+_QUANTITIES = {name: parameter.quantity for name, parameter in KEYS.items()} | {
     "realization": Quantity("disorder realization"),
-    "simulated_length": Quantity("wire length in whole sites", "µm"),
+    SIMULATED_LENGTH: Quantity("wire length in whole sites", "µm"),
     "done": Quantity("1 where the row's results count"),
     "potentials": Quantity("potentials supplied by the user", "meV"),
     "potential": Quantity("number of the supplied potential"),
@@ -56,26 +53,50 @@ class Variable:
     dtype: np.dtype
     attributes: dict[str, Any] = field(default_factory=dict)
 
-
-def result_types(config: SweepConfig) -> dict[str, np.dtype]:
-    """Return the name and type of every result that a sweep computes."""
-    names = ("splitting", "visibility", *config.outputs)
-    return {name: np.dtype(RESULTS[name][0]) for name in names}
+    @property
+    def bytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
 
 
-def row_bytes(config: SweepConfig) -> int:
+def quantity_of(name: str) -> Quantity:
+    """Return the meaning of a setting, a dimension or a result."""
+    owner = next((output for output in OUTPUTS.values() if name in output.variables), None)
+    return _QUANTITIES[name] if owner is None else owner.variables[name]
+
+
+def results(grid: Grid) -> dict[str, Variable]:
+    """Return every result that a sweep stores, as it is for one wire."""
+    return {
+        variable: Variable(
+            tuple(map(grid.dimension_for, output.dimensions)),
+            grid.points(name),
+            np.dtype(output.dtype),
+        )
+        for name, output in grid.outputs.items()
+        for variable in output.variables
+    }
+
+
+def coordinates(grid: Grid) -> dict[str, np.ndarray]:
+    """Return the values along the results' own dimensions."""
+    used = (name for result in results(grid).values() for name in result.dimensions)
+    return {name: grid.output_axes[name] for name in used}
+
+
+def row_bytes(grid: Grid) -> int:
     """Return the size of one wire's results."""
-    return len(config.zeeman) * sum(dtype.itemsize for dtype in result_types(config).values())
+    return sum(result.bytes for result in results(grid).values())
 
 
 def variables(grid: Grid) -> dict[str, Variable]:
     """Return every array of the file, coordinates first."""
-    config = grid.config
-    sizes = dict(zip(grid.dimensions, grid.shape, strict=True)) | {"zeeman": len(config.zeeman)}
+    config, own = grid.config, coordinates(grid)
+    sizes = dict(zip(grid.dimensions, grid.shape, strict=True))
+    sizes |= {name: len(values) for name, values in own.items()}
     arrays: dict[str, tuple[tuple[str, ...], Any]] = {
         name: ((name,), values.dtype) for name, values in grid.axes.items()
     }
-    arrays |= {"realization": (("realization",), "i8"), "zeeman": (("zeeman",), "f8")}
+    arrays |= {"realization": (("realization",), "i8")} | {name: ((name,), "f8") for name in own}
     if config.potentials is not None:
         sizes["potential"], sizes["site"] = config.potentials.shape
         arrays |= {"potential": (("potential",), "i8"), "site": (("site",), "i8")}
@@ -83,14 +104,14 @@ def variables(grid: Grid) -> dict[str, Variable]:
     arrays["done"] = (grid.dimensions, "i1")
     for name in grid.stored:
         arrays[name] = (grid.dimensions, grid.values(name, np.arange(1)).dtype)
-    for name, dtype in result_types(config).items():
-        arrays[name] = ((*grid.dimensions, "zeeman"), dtype)
+    for name, result in results(grid).items():
+        arrays[name] = ((*grid.dimensions, *result.dimensions), result.dtype)
     return {
         name: Variable(
             dimensions,
             tuple(sizes[dimension] for dimension in dimensions),
             np.dtype(dtype).newbyteorder("<"),
-            _attributes(_QUANTITIES[name]),
+            _attributes(quantity_of(name)),
         )
         for name, (dimensions, dtype) in arrays.items()
     }
@@ -98,13 +119,7 @@ def variables(grid: Grid) -> dict[str, Variable]:
 
 def file_bytes(grid: Grid) -> int:
     """Return the size of the file's arrays."""
-    return sum(math.prod(item.shape) * item.dtype.itemsize for item in variables(grid).values())
-
-
-def format_bytes(count: float) -> str:
-    """Return a size such as "922 MB"."""
-    power = min(int(math.log10(max(count, 1) * 1.0005) // 3), 5)
-    return f"{count / 1000**power:.3g} {('B', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
+    return sum(item.bytes for item in variables(grid).values())
 
 
 def write_at(descriptor: int, offset: int, values: np.ndarray) -> None:
@@ -115,28 +130,45 @@ def write_at(descriptor: int, offset: int, values: np.ndarray) -> None:
         remaining, offset = remaining[written:], offset + written
 
 
-def create(path: Path, grid: Grid) -> None:
-    """Make a sweep file with no finished rows. It appears under its name whole or not at all."""
-    draft = path.with_name(f"{path.name}.creating")
-    draft.unlink(missing_ok=True)
-    needed, free = file_bytes(grid), shutil.disk_usage(path.parent).free
+def write_nan(descriptor: int, offset: int, dtype: np.dtype, size: int) -> None:
+    """Fill `size` bytes of the file with NaN."""
+    blank = np.full(min(size, FILL_BYTES) // dtype.itemsize, np.nan, dtype)
+    for done in range(0, size, FILL_BYTES):
+        write_at(descriptor, offset + done, blank[: (size - done) // dtype.itemsize])
+
+
+def check_space(path: Path, grid: Grid) -> None:
+    """Refuse a sweep that the disk cannot hold."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    needed, free = file_bytes(grid), shutil.disk_usage(folder).free
     if needed > free:
         raise MajofastError(
             f"{path} needs {format_bytes(needed)}, but only {format_bytes(free)} of disk space is "
-            "free there; choose another place, or fewer wires or fields"
+            "free there; choose another place, or fewer wires or points"
         )
-    try:
-        with draft.open("w+b") as stream:
-            offsets = _write_structure(stream, grid)
-            stream.flush()
-            _reserve(stream.fileno(), os.fstat(stream.fileno()).st_size, path)
-            for name, first, values in _known_values(grid):
-                position = offsets[name] + first * values.itemsize
-                write_at(stream.fileno(), position, values.astype(values.dtype.newbyteorder("<")))
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+def create(path: Path, grid: Grid, check_stop: Callable[[], None] = lambda: None) -> None:
+    """Make a sweep file whose results are all NaN. It appears under its name whole or not at all.
+
+    `check_stop` is called often, and may raise to give up.
+    """
+    with replacing(path, "creating") as draft, draft.open("w+b") as stream:
+        check_space(path, grid)
+        offsets, descriptor = _write_structure(stream, grid), stream.fileno()
+        stream.flush()
+        _reserve(descriptor, os.fstat(descriptor).st_size, path)
+        for name, first, values in _known_values(grid):
+            check_stop()
+            position = offsets[name] + first * values.itemsize
+            write_at(descriptor, position, values.astype(values.dtype.newbyteorder("<")))
+        with Progress("Making the file", grid.rows * row_bytes(grid)) as progress:
+            for name, result in results(grid).items():
+                for done in range(0, grid.rows * result.bytes, FILL_BYTES):
+                    check_stop()
+                    size = min(FILL_BYTES, grid.rows * result.bytes - done)
+                    write_nan(descriptor, offsets[name] + done, result.dtype, size)
+                    progress.advance(size)
 
 
 def record_run(path: Path, summary: str) -> None:
@@ -158,13 +190,15 @@ def _reserve(descriptor: int, size: int, path: Path) -> None:
     except OSError as error:
         raise MajofastError(
             f"{path} needs {format_bytes(size)} of disk space, which was refused "
-            f"({error.strerror}); choose another place, or fewer wires or fields"
+            f"({error.strerror}); choose another place, or fewer wires or points"
         ) from error
 
 
 def _write_structure(stream: Any, grid: Grid) -> dict[str, int]:
     # The newer formats mark a file as open, and a killed writer leaves that mark for good.
-    with h5py.File(stream, "w", libver="earliest") as file:
+    # Aligned values never straddle two pages, so a kill cannot tear one.
+    aligned = {"alignment_threshold": 1, "alignment_interval": 8}
+    with h5py.File(stream, "w", libver="earliest", **aligned) as file:
         file.attrs.update(
             format=FORMAT,
             format_version=FORMAT_VERSION,
@@ -192,7 +226,7 @@ def _write_structure(stream: Any, grid: Grid) -> dict[str, int]:
 def _known_values(grid: Grid) -> Iterator[tuple[str, int, np.ndarray]]:
     """Yield all but the results, in pieces: the variable, the first element and the values."""
     config = grid.config
-    for name, values in (grid.axes | {"zeeman": np.array(config.zeeman)}).items():
+    for name, values in (grid.axes | coordinates(grid)).items():
         yield name, 0, values
     for first in range(0, config.realizations, BLOCK_ROWS):
         yield "realization", first, np.arange(first, min(first + BLOCK_ROWS, config.realizations))

@@ -4,58 +4,115 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import numpy as np
+
 from majofast.errors import InputError
 from majofast.support.lock import locked
+from majofast.support.words import counted
+from majofast.sweep.config import SweepConfig
 from majofast.sweep.grid import Grid
 from majofast.sweep.growth import check_growth, copy_rows
-from majofast.sweep.layout import create
+from majofast.sweep.layout import create, results, write_nan
+from majofast.sweep.plan import check_new, describe_size
 from majofast.sweep.reader import SweepFile
+from majofast.sweep.settings import describe
+from majofast.sweep.signals import Signals
 from majofast.sweep.writers import Writer
+
+_REPLACE = "or replace it with --overwrite"
+
+
+class OtherSweepError(InputError):
+    """The output holds something else than the sweep that was asked for. `reason` says what."""
+
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(reason, remedy)
+        self.reason, self._remedy = reason, remedy
+
+    def __str__(self) -> str:
+        return f"{self.reason}. It is left as it is: {self._remedy}"
+
+
+def open_matching(path: Path, config: SweepConfig) -> SweepFile:
+    """Open the sweep at `path`, if `config` asks for it or did in the release that wrote it."""
+    try:
+        file = SweepFile(path)
+    except InputError as error:
+        raise OtherSweepError(str(error), f"choose another output, {_REPLACE}") from error
+    if file.attrs["format_version"] == 1:
+        config = config.inheriting(file.config)
+    if differences := file.config.differences(config):
+        file.close()
+        listed = (
+            f"{k} is {there} there and {here} here" for k, (there, here) in differences.items()
+        )
+        raise OtherSweepError(
+            f"{path} holds a sweep with other settings: {'; '.join(listed)}",
+            f"choose another output (--from reuses the wires in common), {_REPLACE}",
+        )
+    return file
 
 
 def open_output(
     stack: ExitStack,
     path: Path,
-    grid: Grid,
+    config: SweepConfig,
     overwrite: bool,
     grow_from: Path | None,
-    stopped: Callable[[], bool],
+    signals: Signals,
+    say: Callable[[str], None],
 ) -> tuple[SweepFile, int]:
     """Return the output, locked until `stack` closes, and the number of rows copied into it."""
     if path.exists() and not path.is_file():
         raise InputError(f"the output {path} is not a file; name one, such as {path / 'sweep.h5'}")
-    old = None
-    if grow_from is not None:
-        old = stack.enter_context(SweepFile(grow_from))
-        if path.exists() and path.samefile(grow_from):
-            raise InputError(f"a sweep cannot grow from its own output {path}; choose a new output")
-        check_growth(old, grid)
+    old = None if grow_from is None else stack.enter_context(SweepFile(grow_from))
+    if old is not None and path.exists() and path.samefile(old.path):
+        raise InputError(f"a sweep cannot grow from its own output {path}; choose a new output")
+    is_checked = not path.exists()
+    if is_checked:  # before the lock makes the output's folder
+        check_new(config)
     stack.enter_context(locked(path))
-    if overwrite or not path.exists():
-        create(path.resolve(), grid)
-    file = stack.enter_context(_open_matching(path, grid))
+    file = _existing(path, config, overwrite)
+    if file is not None:
+        stack.enter_context(file)
+    elif not is_checked:
+        check_new(config)
+    grid = Grid(config) if file is None else file.grid
+    if old is not None:
+        check_growth(old, grid)
+    say(f"{path}: {describe_size(grid)}")
+    for name in grid.config.differences(config):
+        say(f"Keeping {name} = {describe(grid.config[name])}, the default when the sweep was made")
+    if file is None:
+        create(path.resolve(), grid, signals.raise_if_received)
+        file = stack.enter_context(SweepFile(path))
+    elif file.attrs["format_version"] == 1:
+        _blank_unfinished(file)
     if old is None:
         return file, 0
     with closing(Writer(path, file.offsets)) as writer:
-        return file, copy_rows(old, file, writer, stopped)
+        copied = copy_rows(old, file, writer, lambda: bool(signals.received))
+    say(f"Reused {counted(copied, 'wire')} from {grow_from}")
+    return file, copied
 
 
-def _open_matching(path: Path, grid: Grid) -> SweepFile:
+def _existing(path: Path, config: SweepConfig, overwrite: bool) -> SweepFile | None:
     try:
-        file = SweepFile(path)
-    except InputError as error:
-        raise InputError(
-            f"{error}. It is left as it is: choose another output, or replace it with --overwrite"
-        ) from error
-    differences = file.config.differences(grid.config)
-    if differences:
-        file.close()
-        listed = "; ".join(
-            f"{name} is {there} there and {here} here"
-            for name, (there, here) in differences.items()
-        )
-        raise InputError(
-            f"{path} holds a sweep with other settings: {listed}. It is left as it is: choose "
-            "another output (--from reuses the wires in common), or replace it with --overwrite"
-        )
-    return file
+        return open_matching(path, config) if path.exists() else None
+    except OtherSweepError:
+        if overwrite:
+            return None
+        raise
+
+
+def _blank_unfinished(file: SweepFile) -> None:
+    """Format 1 left zeros in unfinished rows. Turn them into NaN, where that is yet to be done."""
+    for block in file.grid.blocks():
+        rows = block[~file.done_now(np.s_[int(block[0]) : int(block[-1]) + 1])]
+        for name, result in results(file.grid).items() if rows.size else ():
+            if np.isnan(file.stored(name, rows[-1:])).all():
+                continue
+            with file.path.open("r+b") as stream:
+                for run in np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1):
+                    offset = file.offsets[name] + int(run[0]) * result.bytes
+                    write_nan(stream.fileno(), offset, result.dtype, len(run) * result.bytes)

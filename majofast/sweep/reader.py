@@ -5,44 +5,20 @@ import json
 import os
 import weakref
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import h5py
 import numpy as np
 from numpy.typing import ArrayLike
 
 from majofast.errors import InputError
+from majofast.support.files import PathLike, user_path
 from majofast.sweep.config import SweepConfig
-from majofast.sweep.devices import (
-    Device,
-    add_feature,
-    bulk_device,
-    decode,
-    own_potentials,
-    row_settings,
-)
-from majofast.sweep.grid import Grid
-from majofast.sweep.layout import FORMAT, FORMAT_VERSION, result_types, variables
-
-if TYPE_CHECKING:
-    import xarray
-
-
-def open_sweep(path: str | PathLike[str]) -> "xarray.Dataset":
-    """Open a sweep as labelled arrays, which are read from the file only when used.
-
-    The sweep may be running or partial. Rows that were unfinished at this call are NaN.
-
-    Examples
-    --------
-    >>> sweep = open_sweep("sweep.h5")  # doctest: +SKIP
-    >>> sweep.visibility.sel(sigma=1.0, length=3.0).mean("realization")  # doctest: +SKIP
-    """
-    from majofast.sweep.dataset import as_dataset  # xarray takes a second to import
-
-    return as_dataset(SweepFile(path))
+from majofast.sweep.grid import SIMULATED_LENGTH, Grid
+from majofast.sweep.layout import FORMAT, FORMAT_VERSION, coordinates, results, variables
+from majofast.sweep.settings import SETTINGS, decode, possible_values
+from majofast.wire.recipe import LENGTH, Device, Profile
 
 
 class SweepFile:
@@ -55,16 +31,20 @@ class SweepFile:
     ----------
     path, config, attrs
         The file, its settings and its attributes.
-    zeeman
-        The Zeeman energies in meV.
+    stored_settings
+        The settings exactly as the file records them, without those that are newer than it.
     outputs
         The names that `read` takes.
+    coordinates, zeeman
+        The values along the outputs' own dimensions; among them, the Zeeman energies in meV.
+    varied
+        The settings that differ between rows.
     shape, rows
         The size along each of the `axes`, and the number of rows.
     """
 
-    def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = Path(path).absolute()
+    def __init__(self, path: PathLike) -> None:
+        self.path = user_path(path).absolute()
         if not self.path.is_file():
             raise InputError(
                 f"{path} {'is not a file' if self.path.exists() else 'does not exist'}"
@@ -79,13 +59,14 @@ class SweepFile:
             raise
         except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
             raise InputError(f"{path} is not a majofast sweep, or is damaged ({error})") from error
-        self.zeeman = np.array(self.config.zeeman)
-        self.outputs = tuple(result_types(self.config))
+        self.zeeman = self.coordinates["zeeman"]
+        self.outputs = tuple(results(self.grid))
+        self.varied = tuple(k for k in SETTINGS if len(set(possible_values(self.config[k]))) > 1)
         self.shape, self.rows = self.grid.shape, self.grid.rows
 
     @cached_property
     def axes(self) -> dict[str, np.ndarray]:
-        """The values along every dimension but `zeeman`."""
+        """The values along every dimension of the rows."""
         axes = {name: decode(name, values) for name, values in self.grid.axes.items()}
         return axes | {"realization": np.arange(self.config.realizations)}
 
@@ -112,26 +93,32 @@ class SweepFile:
         self._read_into(flags, self.offsets["done"] + rows.start)
         return flags == 1
 
-    def read(self, name: str, rows: ArrayLike) -> np.ndarray:
-        """Return one of the `outputs` for some rows, as (rows, fields). Unfinished rows are NaN."""
+    def dimensions_of(self, name: str) -> tuple[str, ...]:
+        """Return the dimensions that one of the `outputs` has for each row."""
         if name not in self.outputs:
             raise InputError(
                 f"{self.path} has no {name}, only {', '.join(self.outputs)}; "
                 "the setting `outputs` adds results to a sweep"
             )
+        return self.variables[name].dimensions[len(self.shape) :]
+
+    def read(self, name: str, rows: ArrayLike) -> np.ndarray:
+        """Return one of the `outputs` over (rows, its own dimensions). Unfinished rows are NaN."""
+        shape = [len(self.coordinates[dimension]) for dimension in self.dimensions_of(name)]
         numbers = self._row_numbers(rows)
         # The flags are read first: a row that they call finished no longer changes.
         done = self.done[numbers]
         values = self.stored(name, numbers)
         values[~done] = np.nan
-        return values.reshape(*np.shape(rows), len(self.zeeman))
+        return values.reshape(*np.shape(rows), *shape)
 
     def values(self, name: str, rows: ArrayLike) -> np.ndarray:
         """Return a setting, or the "realization", of some rows. A length is the simulated one."""
-        if name != "realization" and self.grid.settings.get(name) is None:
-            raise InputError(f"{name} is not a setting of the wires in {self.path}")
-        if name == "length" and "simulated_length" in self.grid.stored:
-            name = "simulated_length"
+        setting = self.config.effective(name) if name in SETTINGS else None
+        if name != "realization" and (setting is None or isinstance(setting, Profile)):
+            raise InputError(f"{name} is not a setting with a value for each wire in {self.path}")
+        if name == LENGTH and SIMULATED_LENGTH in self.grid.stored:
+            name = SIMULATED_LENGTH
         return decode(name, self._setting(name, self._row_numbers(rows))).reshape(np.shape(rows))
 
     def disorder_ids(self, rows: ArrayLike) -> np.ndarray:
@@ -143,7 +130,7 @@ class SweepFile:
         numbers = self._row_numbers(rows)
         ids = np.zeros_like(numbers)
         for dimension, size in zip(self.grid.dimensions, self.shape, strict=True):
-            if dimension in ("sigma", "length", "realization"):
+            if dimension in self.grid.sample_dimensions:
                 ids = ids * size + self.grid.positions(dimension, numbers)
         return ids.reshape(np.shape(rows))
 
@@ -166,9 +153,7 @@ class SweepFile:
 
     def device(self, row: int) -> Device:
         """Rebuild the wire, the leads and the potential of one row."""
-        (settings,) = row_settings(self.config, self._setting, self._row_numbers(row))
-        own = own_potentials(self.config, np.array(settings["realization"]))
-        return add_feature(bulk_device(self.config, settings, own), settings)
+        return self.grid.device(self._row_numbers(row).item(), self._setting)
 
     def stored(self, name: str, rows: np.ndarray) -> np.ndarray:
         """Return rows of a variable as they lie in the file, finished or not."""
@@ -221,18 +206,19 @@ class SweepFile:
         if None in self.offsets.values():
             raise rewritten
         self.attrs["history"] = np.bytes_(self.attrs["history"]).decode(errors="replace")
-        settings = json.loads(self.attrs["settings"])
+        self.stored_settings: dict[str, Any] = json.loads(self.attrs["settings"])
+        settings = dict(self.stored_settings)
         if settings["potentials"] is not None:
             shape = file["potentials"].shape
             offset = self.offsets["potentials"]
             settings["potentials"] = np.memmap(self._stream, "<f8", "r", offset, shape)
-        self.config = SweepConfig(**settings)
+        self.config = SweepConfig.from_stored(settings)
         self.grid = Grid(self.config)
-        self.variables = variables(self.grid)
+        self.variables, self.coordinates = variables(self.grid), coordinates(self.grid)
         for name, variable in self.variables.items():
             if (file[name].shape, file[name].dtype) != (variable.shape, variable.dtype):
                 raise rewritten
-        for name, values in (self.grid.axes | {"zeeman": np.array(self.config.zeeman)}).items():
+        for name, values in (self.grid.axes | self.coordinates).items():
             if not np.array_equal(file[name], values):
                 raise rewritten
 

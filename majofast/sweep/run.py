@@ -1,36 +1,33 @@
 """Running a sweep, in one process or on all ranks of an MPI job."""
 
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import h5py
+import numpy as np
 
 from majofast.errors import InputError, MajofastError
+from majofast.support.checks import one_of
 from majofast.support.cores import thread_count
+from majofast.support.files import PathLike, user_path
+from majofast.support.progress import Progress, hidden_progress, log
+from majofast.support.words import counted, format_seconds
 from majofast.sweep.config import SweepConfig
-from majofast.sweep.devices import check_extremes
 from majofast.sweep.dispatch import Follower, Leader
 from majofast.sweep.grid import Grid
 from majofast.sweep.layout import record_run
 from majofast.sweep.output import open_output
-from majofast.sweep.progress import (
-    Progress,
-    counted,
-    describe_size,
-    format_seconds,
-    say,
-    seconds_per_cost,
-)
+from majofast.sweep.plan import seconds_per_cost
 from majofast.sweep.schedule import Schedule
 from majofast.sweep.signals import Signals, SweepStopped
+from majofast.sweep.simulate import Finished
 from majofast.sweep.workers import Workers
 from majofast.sweep.world import World, join
 from majofast.sweep.writers import ParallelWriter, Writer
-from majofast.wire import Nanowire, gaussian_disorder, instruction_set
+from majofast.wire import instruction_set, recipe
 
 WRITERS = ("auto", "single", "mpio")
 
@@ -68,11 +65,11 @@ class _Plan(NamedTuple):
 
 def run_sweep(
     config: SweepConfig,
-    path: str | PathLike[str] = "sweep.h5",
+    path: PathLike = "sweep.h5",
     *,
     threads: int | None = None,
     overwrite: bool = False,
-    grow_from: str | PathLike[str] | None = None,
+    grow_from: PathLike | None = None,
     progress: bool = True,
     writer: str = "auto",
     comm: Any = None,
@@ -89,11 +86,11 @@ def run_sweep(
     threads
         Threads per rank. The default shares this process's cores among the ranks on its node.
     overwrite
-        Start afresh, replacing whatever file is at `path`.
+        Replace a file at `path` that holds anything else than this sweep, which is still resumed.
     grow_from
         Another sweep with the same physics, whose wires are copied instead of computed again.
     progress
-        Report the size, the estimated time and the progress on standard error.
+        Report the size, the estimated time and the progress, through the "majofast" logger.
     writer
         "mpio": every rank writes, through parallel HDF5. "single": rank 0 writes. "auto" takes
         "mpio" where there are several ranks and h5py has that driver.
@@ -107,7 +104,9 @@ def run_sweep(
     """
     began = time.monotonic()
     with join(comm) as world, Signals() as signals, ExitStack() as stack:
-        ranks = world.from_all(lambda: (thread_count(threads), h5py.get_config().mpi, Path(path)))
+        ranks = world.from_all(
+            lambda: (thread_count(threads), h5py.get_config().mpi, user_path(path))
+        )
         counts, drivers, paths = zip(*ranks, strict=True)
         if len(set(paths)) > 1:
             raise InputError(
@@ -122,8 +121,7 @@ def run_sweep(
 
 
 def _use_mpio(writer: str, ranks: int, available: bool) -> bool:
-    if writer not in WRITERS:
-        raise InputError(f"writer must be one of {', '.join(WRITERS)}, not {writer!r}")
+    one_of("writer", writer, WRITERS)
     if writer == "mpio" and not available:
         raise InputError(
             "writer is mpio, but this h5py was built without MPI; install one with it "
@@ -145,25 +143,23 @@ class _Job:
     def prepare(
         self,
         config: SweepConfig,
-        path: str | PathLike[str],
+        path: PathLike,
         overwrite: bool,
-        grow_from: str | PathLike[str] | None,
+        grow_from: PathLike | None,
         parallel: bool,
     ) -> _Plan:
         if not isinstance(config, SweepConfig):
             raise InputError(
                 f"config must be a SweepConfig, not {config!r}; SweepConfig.from_toml reads a file"
             )
-        check_extremes(config)
-        self.grid, self.path = Grid(config), Path(path)
-        source = None if grow_from is None else Path(grow_from)
-        self.file, copied = open_output(
-            self.stack, self.path, self.grid, overwrite, source, lambda: bool(self.signals.received)
-        )
+        self.path = user_path(path)
+        source = None if grow_from is None else user_path(grow_from, "grow_from")
+        with nullcontext() if self.shown else hidden_progress():
+            self.file, copied = open_output(
+                self.stack, self.path, config, overwrite, source, self.signals, self._say
+            )
+        self.grid = self.file.grid
         self.schedule = Schedule(self.grid, self.file.done_now, sum(self.threads))
-        self._say(f"{path}: {describe_size(self.grid)}")
-        if source is not None:
-            self._say(f"Reused {counted(copied, 'wire')} from {source}")
         if self.schedule.wires:
             if resumed := self.grid.rows - self.schedule.wires - copied:
                 self._say(f"Resuming: {counted(resumed, 'wire')} already done")
@@ -173,17 +169,18 @@ class _Job:
             record_run(self.path, summary)
             self._say(f"Running on {summary}, instruction set: {instruction_set()}")
         # Potentials travel with the tasks, so that no rank holds them all.
-        shared = config.model_copy(update={"potentials": None})
+        shared = self.grid.config.without_potentials()
         return _Plan(shared, self.path.resolve(), self.file.offsets, self.schedule.wires, copied)
 
     def compute(self, plan: _Plan, parallel: bool) -> int:
-        self.world.from_all(self._warm_up)
+        grid = Grid(plan.config)
+        self.world.from_all(lambda: self._warm_up(grid))
         writer = self._open_writer(plan, parallel)
         # With fewer wires than threads, the threads share the fields of a wire instead.
         threads = self.threads[self.world.rank]
         per_wire = min(threads, max(1, sum(self.threads) // plan.unfinished))
         self.threads = [max(1, count // per_wire) for count in self.threads]
-        with closing(Workers(Grid(plan.config), threads // per_wire, per_wire)) as workers:
+        with closing(Workers(grid, threads // per_wire, per_wire)) as workers:
             if not self.world.is_root:
                 Follower(self.world, workers, writer, self.signals).run()
                 computed = 0
@@ -204,20 +201,27 @@ class _Job:
             raise type(self.trouble)(f"{self.trouble} ({saved})") from self.trouble
         return SweepResult(self.path, self.grid.rows, computed, plan.copied, seconds)
 
-    def _warm_up(self) -> None:
+    def _warm_up(self, grid: Grid) -> None:
         """Compile the disorder kernel on all ranks at once, and estimate the time on the root."""
-        gaussian_disorder(Nanowire(length=0.1), sigma=1.0)
+        recipe.build([recipe.shortened(grid.row_settings(np.arange(1))[0], sites=10)])
         if self.shown:
             seconds = seconds_per_cost(self.grid) * self.schedule.cost / sum(self.threads)
-            say(f"Estimated time: {format_seconds(seconds)}")
+            log.info(f"Estimated time: {format_seconds(seconds)}")
 
     def _lead(self, leader: Leader) -> int:
-        schedule = self.schedule
-        progress = Progress(self.grid.rows, schedule.wires, schedule.cost, self.shown)
-        with closing(progress):
-            leader.run(schedule, self.threads, progress)
+        computed, rows = 0, self.grid.rows
+
+        def count(finished: Finished) -> None:
+            nonlocal computed
+            computed += finished.count
+            done = rows - self.schedule.wires + computed
+            progress.advance(finished.cost, f"{done:,} of {counted(rows, 'wire')}")
+
+        # It counts cost, not wires, which makes its time left right.
+        with Progress("Sweep", self.schedule.cost, shown=self.shown) as progress:
+            leader.run(self.schedule, self.threads, count)
         self.trouble = leader.trouble
-        return progress.computed
+        return computed
 
     def _open_writer(self, plan: _Plan, parallel: bool) -> Writer | None:
         opened: list[Any] = []
@@ -234,4 +238,4 @@ class _Job:
 
     def _say(self, line: str) -> None:
         if self.shown:
-            say(line)
+            log.info(line)

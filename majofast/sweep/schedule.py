@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from majofast.sweep.devices import own_potentials
 from majofast.sweep.grid import Grid
 from majofast.sweep.layout import row_bytes
 from majofast.sweep.simulate import Finished, Task
@@ -39,7 +38,7 @@ class Schedule:
             self.wires += len(rows)
             self.cost += int(row_costs.sum())
         self._cost_left = self.cost
-        size = row_bytes(grid.config)
+        size = row_bytes(grid)
         if grid.config.potentials is not None:
             size += 8 * grid.config.potentials.shape[1]
         self._most_rows = min(TASK_ROWS, max(1, TASK_BYTES // size))
@@ -59,8 +58,7 @@ class Schedule:
         start, cost = self._start, int(totals[count] - totals[0])
         self._start, self._totals = start + count, totals[count:]
         self._cost_left -= cost
-        config = self._grid.config
-        potentials = own_potentials(config, np.arange(start, start + count) % config.realizations)
+        potentials = self._grid.own_potentials(np.arange(start, start + count))
         return Task(start, start + count, cost, potentials)
 
     def _budget(self, last: Finished | None) -> float:

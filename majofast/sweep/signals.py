@@ -37,5 +37,10 @@ class Signals:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
 
+    def raise_if_received(self) -> None:
+        """Give up work that has nothing to save."""
+        if self.received is not None:
+            raise SweepStopped(signal.Signals(self.received), "no file was changed")
+
     def _note(self, number: int, _: object) -> None:
         self.received = self.received or number

@@ -1,6 +1,7 @@
 """The results for a run of consecutive rows."""
 
 import itertools
+import math
 import threading
 import time
 from dataclasses import dataclass
@@ -8,14 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from majofast.errors import MajofastError
-from majofast.sweep.devices import Row, add_feature, bulk_device, row_settings
+from majofast.support.progress import hidden_progress
 from majofast.sweep.grid import Grid
-from majofast.sweep.layout import result_types
-from majofast.wire import spectrum, splitting, visibility
+from majofast.sweep.layout import results
+from majofast.wire.outputs import Batch
+from majofast.wire.recipe import Row, device_key
 
-# Equal wires go to the kernels together, up to this many sites times fields: a tenth of a second,
-# which spreads the cost of a call and still lets a sweep stop promptly.
-BATCH_POINTS = 4_000_000
+# Equal wires go to the kernels together, up to this many sites times points times their cost: a
+# tenth of a second, which spreads the cost of a call and still lets a sweep stop promptly.
+BATCH_WORK = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -42,66 +44,37 @@ class Finished:
 def simulate(grid: Grid, task: Task, threads: int, stopping: threading.Event) -> Finished:
     """Compute a task's rows in order, until they are done or `stopping` is set."""
     began = time.perf_counter()
-    zeeman = np.array(grid.config.zeeman)
     numbers = np.arange(task.start, task.stop)
-    rows = row_settings(grid.config, grid.values, numbers)
-    sites = grid.sites(numbers)
-    results = {
-        name: np.empty((len(rows), len(zeeman)), dtype)
-        for name, dtype in result_types(grid.config).items()
+    rows, sites = grid.row_settings(numbers), grid.sites(numbers)
+    work = sum(output.cost * math.prod(grid.points(name)) for name, output in grid.outputs.items())
+    found = {
+        name: np.empty((len(rows), *result.shape), result.dtype)
+        for name, result in results(grid).items()
     }
     count = 0
     while count < len(rows) and not stopping.is_set():
-        limit = max(1, BATCH_POINTS // (int(sites[count]) * len(zeeman)))
-        batch = _equal_wires(rows[count : count + limit])
+        limit = max(1, int(BATCH_WORK / (sites[count] * work)))
+        batch = list(next(itertools.groupby(rows[count : count + limit], device_key))[1])
         span = slice(count, count + len(batch))
         own = None if task.potentials is None else task.potentials[span]
         try:
-            for name, values in compute(grid, batch, own, zeeman, threads).items():
-                results[name][span] = values
+            for name, values in compute(grid, batch, own, threads).items():
+                # Reshaping refuses a wrong shape, which assignment alone might broadcast.
+                found[name][span] = values.reshape(found[name][span].shape)
         except MajofastError as error:
-            where = ", ".join(f"{name} {batch[0][name]}" for name in _labels(grid))
+            labels = (name for name in (*grid.dimensions, *grid.stored) if name in batch[0])
+            where = ", ".join(f"{name} {batch[0][name]}" for name in labels)
             raise type(error)(f"the wire with {where} failed: {error}") from error
         count = span.stop
-    results = {name: values[:count] for name, values in results.items()}
+    found = {name: values[:count] for name, values in found.items()}
     cost = task.cost * count / len(rows)
-    return Finished(task.start, count, cost, time.perf_counter() - began, results)
+    return Finished(task.start, count, cost, time.perf_counter() - began, found)
 
 
 def compute(
-    grid: Grid, batch: list[Row], own: np.ndarray | None, zeeman: np.ndarray, threads: int
+    grid: Grid, rows: list[Row], own: np.ndarray | None, threads: int
 ) -> dict[str, np.ndarray]:
     """Return the results for rows that differ in their disorder alone."""
-    config = grid.config
-    bulks = [
-        bulk_device(config, row, None if own is None else own[i]) for i, row in enumerate(batch)
-    ]
-    devices = [add_feature(bulk, row) for bulk, row in zip(bulks, batch, strict=True)]
-    wire, leads, _ = devices[0]
-    potentials = np.array([device.potential for device in devices])
-    results = {
-        "splitting": splitting(wire, zeeman, potentials, threads=threads),
-        "visibility": visibility(wire, zeeman, potentials, leads=leads, threads=threads),
-    }
-    if "next_level" in config.outputs:
-        results["next_level"] = spectrum(wire, zeeman, potentials, levels=2, threads=threads)[
-            ..., 1
-        ]
-    if "bulk_visibility" in config.outputs:
-        results["bulk_visibility"] = results["visibility"]
-        if batch[0]["kind"] != "plain":
-            potentials = np.array([bulk.potential for bulk in bulks])
-            results["bulk_visibility"] = visibility(
-                bulks[0].wire, zeeman, potentials, leads=leads, threads=threads
-            )
-    return results
-
-
-def _equal_wires(rows: list[Row]) -> list[Row]:
-    """Return the leading rows that share one wire and its leads."""
-    groups = itertools.groupby(rows, key=lambda row: {**row, "sigma": 0, "realization": 0})
-    return list(next(groups)[1])
-
-
-def _labels(grid: Grid) -> list[str]:
-    return [name for name in (*grid.dimensions, *grid.stored) if name != "simulated_length"]
+    batch = Batch(rows, own, grid.output_axes, threads)
+    with hidden_progress():
+        return {k: values for name in grid.outputs for k, values in batch.result(name).items()}

@@ -1,18 +1,22 @@
 """A sweep in words: one that is planned, and one that has a file."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from majofast.errors import MajofastError
 from majofast.support.cores import thread_count
 from majofast.support.lock import is_running
-from majofast.sweep.config import SweepConfig
-from majofast.sweep.devices import check_extremes
+from majofast.support.words import counted, format_seconds
+from majofast.sweep.config import KEYS, SweepConfig
 from majofast.sweep.grid import Grid
-from majofast.sweep.progress import counted, describe_size, format_seconds, seconds_per_cost
+from majofast.sweep.layout import check_space
+from majofast.sweep.output import OtherSweepError, open_matching
+from majofast.sweep.plan import check_new, describe_size, seconds_per_cost
 from majofast.sweep.reader import SweepFile
 from majofast.sweep.schedule import costs
-from majofast.sweep.settings import SETTINGS, ZEEMAN, describe
+from majofast.sweep.settings import describe
 
 _COST_SAMPLES = 100_000
 
@@ -42,21 +46,30 @@ def describe_status(file: SweepFile) -> str:
     return "\n".join(lines)
 
 
-def describe_plan(config: SweepConfig, threads: int | None) -> str:
-    """Return the size, the time and the settings of a sweep, without touching any file."""
-    check_extremes(config)
-    grid = Grid(config)
+def describe_plan(config: SweepConfig, threads: int | None, path: Path) -> str:
+    """Return the size, the time and the settings of a sweep, without changing any file."""
+    threads, notes = thread_count(threads), []
+    try:
+        with open_matching(path, config) as file:
+            grid = file.grid
+            notes.append(f"{path} holds this sweep, with {file.done.sum():,} wires done")
+    except OtherSweepError as other:
+        check_new(config)
+        grid = Grid(config)
+        notes += [other.reason] if path.exists() else []
+        try:
+            check_space(path, grid)
+        except MajofastError as error:
+            notes.append(str(error))
     sample = np.random.default_rng(0).integers(grid.rows, size=_COST_SAMPLES)
     seconds = seconds_per_cost(grid) * costs(grid, sample).mean() * grid.rows
-    threads = thread_count(threads)
     estimate = f"{format_seconds(seconds / threads)} on {counted(threads, 'thread')}"
     lines = [describe_size(grid), f"Estimated time: {estimate} ({seconds / 3600:.2g} core-hours)"]
-    return "\n".join([*lines, "", "Settings", *_describe_settings(config)])
+    return "\n".join([*lines, *notes, "", "Settings", *_describe_settings(grid.config)])
 
 
 def _describe_settings(config: SweepConfig) -> list[str]:
-    units = {name: quantity.units for name, quantity in (SETTINGS | {"zeeman": ZEEMAN}).items()}
     return [
-        f"  {name:<22}{describe(value)} {units.get(name, '')}".rstrip()
+        f"  {name:<22}{describe(value)} {KEYS[name].quantity.units}".rstrip()
         for name, value in config.to_shown().items()
     ]

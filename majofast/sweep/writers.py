@@ -12,26 +12,31 @@ import numpy as np
 from majofast.sweep.layout import write_at
 
 COMMIT_SECONDS = 2.0
+HELD_BYTES = 1 << 24
 
 
 class Writer:
     """Writes rows straight to the places that HDF5 allocated for them.
 
     A row's flag is set only after its values have reached the disk, so even after a power cut
-    every flagged row is whole.
+    every flagged row is whole. Rows wait in memory for their commit while they are few, so that a
+    kill seldom finds values in the file that have no flag.
     """
 
     def __init__(self, path: Path, offsets: dict[str, int]) -> None:
         self._descriptor = os.open(path, os.O_RDWR)
         self._offsets = offsets
+        self._held: list[tuple[int, dict[str, np.ndarray]]] = []
+        self._held_bytes = 0
         self._unflagged: list[tuple[int, int]] = []
         self._committed_at = time.monotonic()
 
     def write(self, start: int, results: dict[str, np.ndarray]) -> None:
         """Store consecutive rows. They count as finished from the next commit on."""
-        for name, values in results.items():
-            self._store(name, start, values)
-        self._unflagged.append((start, len(results["splitting"])))
+        self._held.append((start, results))
+        self._held_bytes += sum(values.nbytes for values in results.values())
+        if self._held_bytes >= HELD_BYTES:
+            self._write_held()
 
     def commit_if_due(self) -> None:
         """Commit if the last commit is a few seconds old."""
@@ -40,6 +45,7 @@ class Writer:
 
     def commit(self) -> None:
         """Flag the rows written so far."""
+        self._write_held()
         # Taken first: after a failed sync, a second one may succeed without the data.
         spans, self._unflagged = self._unflagged, []
         if spans:
@@ -54,6 +60,13 @@ class Writer:
             os.fsync(self._descriptor)
         finally:
             os.close(self._descriptor)
+
+    def _write_held(self) -> None:
+        held, self._held, self._held_bytes = self._held, [], 0
+        for start, results in held:
+            for name, values in results.items():
+                self._store(name, start, values)
+            self._unflagged.append((start, len(values)))
 
     def _store(self, name: str, start: int, values: np.ndarray) -> None:
         write_at(self._descriptor, self._offsets[name] + start * values[:1].nbytes, values)

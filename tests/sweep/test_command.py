@@ -20,10 +20,10 @@ from majofast.sweep import (
     SweepStopped,
     open_sweep,
     run_sweep,
-    simulate,
     workers,
     writers,
 )
+from majofast.wire import outputs
 
 SMALL = ["--sigma", "0.3,2", "--length", "0.3,0.9", "--zeeman", "0:2:9", "--realizations", "3"]
 
@@ -34,13 +34,13 @@ def command(*words):
     return leaving.value.code
 
 
-def test_sweep_and_status(small, run, tmp_path, capsys, assert_same, unfinish):
+def test_sweep_and_status(small, run, tmp_path, capsys, caplog, assert_same, unfinish):
     path = tmp_path / "new folder" / "out.h5"
     assert command("sweep", *SMALL, "--seed", 5, "-o", path) == 0
     said = capsys.readouterr()
     assert "complete: 12 wires" in said.out
-    assert "Estimated time" in said.err
-    assert "writer: single" in said.err
+    assert "Estimated time" in caplog.text
+    assert "writer: single" in caplog.text
     assert_same(path, run(small))
     unfinish(path, [0, 1, 2])
     assert command("status", path) == 0
@@ -63,7 +63,7 @@ def test_a_dry_run_describes_the_paper_and_makes_no_file(tmp_path, capsys, monke
     [
         (["sweep", "--threads", 0], "threads must be"),
         (["sweep", "--set", "mu"], "NAME=VALUE"),
-        (["sweep", "--writer", "both"], "writer must be"),
+        (["sweep", "--writer", "both"], "writer is 'both'"),
         (["sweep", "--set", "lead_mu=-9"], "open channel"),
         (["sweep", "missing.toml"], "missing.toml"),
         (["sweep", "-o", "."], "not a file"),
@@ -168,7 +168,7 @@ def test_a_stop_does_not_wait_for_a_giant_wire(small, run, monkeypatch):
         os.kill(os.getpid(), signal.SIGTERM)
         release.wait()
 
-    monkeypatch.setattr(simulate, "splitting", endless)
+    monkeypatch.setattr(outputs, "splitting", endless)
     monkeypatch.setattr(workers, "GRACE_SECONDS", 0.05)
     with pytest.raises(SweepStopped, match="SIGTERM; 0 of 12"):
         run(small, threads=1)

@@ -7,8 +7,8 @@ import pytest
 from majofast.cli.sweep import load_config
 from majofast.errors import InputError
 from majofast.sweep import SweepConfig
-from majofast.sweep.devices import check_extremes
 from majofast.sweep.grid import Grid
+from majofast.sweep.plan import check_new
 from majofast.wire import Nanowire
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -58,16 +58,16 @@ def test_settings_survive_a_round_trip(mixed):
     [
         ({"sigmas": 1}, "sigmas is not a setting; did you mean sigma"),
         ({"wire": {"mu": 1}}, "no sections"),
-        ({"preset": "slow"}, "preset must be one of"),
+        ({"preset": "slow"}, "preset is 'slow', but must be one of"),
         ({"sigma": [1, 1.0]}, "sigma has 1.0 2 times"),
         ({"length": [1.0, 1.001]}, "same wire"),
-        ({"sigma": -1}, "sigma must be non-negative"),
-        ({"length": 0}, "length must be positive"),
-        ({"mass": {"uniform": [0, 1]}}, "mass must be positive"),
-        ({"mu": float("nan")}, "mu must be finite"),
-        ({"mu": True}, "mu has True"),
+        ({"sigma": -1}, "sigma is -1, but must lie between 0"),
+        ({"length": 0}, "length must be a positive"),
+        ({"mass": {"uniform": [0, 1]}}, "mass must be a positive"),
+        ({"mu": float("nan")}, "mu is nan"),
+        ({"mu": True}, "mu must be a real number, not True"),
         ({"mu": "1 meV"}, "mu has '1 meV'"),
-        ({"mu": [[1, 2]]}, "mu has"),
+        ({"mu": [[1, 2]]}, "mu must be a real number"),
         ({"mu": []}, "mu has 0 values"),
         ({"sigma": "0:1"}, "START:STOP:COUNT"),
         ({"sigma": "0:1:0.1"}, "number of values"),
@@ -78,9 +78,9 @@ def test_settings_survive_a_round_trip(mixed):
         ({"mu": {"log_uniform": [0, 1]}}, "positive limits"),
         ({"mu": {"choice": [0, 1], "weights": [1]}}, "2 positive weights"),
         ({"barrier_sites": 1.5}, "whole number"),
-        ({"realizations": 0}, "realizations is 0"),
-        ({"seed": -1}, "seed is -1"),
-        ({"outputs": ["gap"]}, "outputs must be one of"),
+        ({"realizations": 0}, "realizations must be a whole number from 1"),
+        ({"seed": -1}, "seed must be a whole number from 0"),
+        ({"outputs": ["gap"]}, "outputs is 'gap', but must be one of"),
         ({"kind": "dot"}, "dot_length must be set"),
         ({"smooth_height": 1}, "no wire has it"),
         ({"potentials": np.zeros((2, 50))}, "set length = 0.5"),
@@ -102,7 +102,7 @@ def test_bad_settings_are_named(settings, message):
 )
 def test_a_bad_corner_of_the_ranges_is_found_up_front(settings, message):
     with pytest.raises(InputError, match=message):
-        check_extremes(SweepConfig(**settings))
+        check_new(SweepConfig(**settings))
 
 
 def test_flags_override_the_file_and_the_file_its_preset(tmp_path):

@@ -31,6 +31,7 @@ from pathlib import Path
 from majofast.cli.main import main
 from majofast.support.launcher import launch
 from majofast.sweep import simulate, writers
+from majofast.wire import outputs
 rank = launch().rank
 Path(f"{{rank}}.pid").write_text(str(os.getpid()))
 {patch}
@@ -119,7 +120,7 @@ def test_a_killed_job_resumes_and_sigterm_stops_it(mpirun, start, wait_for_rows,
 @pytest.mark.parametrize(
     "patch",
     [
-        "if rank == 1: simulate.splitting = lambda *_, **__: 1 / 0",
+        "if rank == 1: outputs.splitting = lambda *_, **__: 1 / 0",
         "if rank == 0: writers.Writer.write = lambda *_: 1 / 0",
     ],
     ids=["computing", "writing"],
@@ -134,7 +135,7 @@ def test_an_error_on_one_rank_ends_the_job_with_one_message(mpirun, patch):
 
 
 @pytest.mark.parametrize(
-    ("words", "message"), [(["--sigma", "-1"], "must be non-negative"), (["--sgima"], "No such")]
+    ("words", "message"), [(["--sigma", "-1"], "must lie between 0"), (["--sgima"], "No such")]
 )
 def test_a_bad_argument_is_reported_once(mpirun, words, message):
     done = finish(mpirun(3, *SWEEP, *words))

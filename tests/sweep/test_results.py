@@ -146,7 +146,7 @@ def test_an_open_sweep_neither_blocks_a_resume_nor_changes_under_it(small, run, 
 
 def test_a_pickled_reader_notices_a_replaced_file(small, run):
     pickled = pickle.dumps(SweepFile(run(small)))
-    run(small, overwrite=True)
+    run(small.replace(seed=6), overwrite=True)
     with pytest.raises(InputError, match="replaced"):
         pickle.loads(pickled)
 

@@ -10,11 +10,12 @@ import pytest
 
 from majofast.errors import InputError, MajofastError
 from majofast.support.lock import locked
-from majofast.sweep import SweepConfig, SweepFile, run_sweep, simulate, writers
+from majofast.sweep import SweepConfig, SweepFile, run_sweep, writers
 from majofast.sweep.grid import Grid
 from majofast.sweep.layout import HISTORY_BYTES, record_run
 from majofast.sweep.schedule import TASK_SECONDS, Schedule
 from majofast.sweep.simulate import Finished
+from majofast.wire import outputs
 
 
 def test_resuming_computes_only_what_is_missing(mixed, run, unfinish, assert_same):
@@ -53,7 +54,7 @@ def test_a_file_that_is_no_usable_sweep_is_untouched(small, run, content):
     path = run(small)
     if content in ("other HDF5", "newer"):
         with h5py.File(path, "r+" if content == "newer" else "w") as file:
-            file.attrs["format_version"] = 2
+            file.attrs["format_version"] = 3
     else:
         path.write_bytes({"empty": b"", "text": b"notes"}.get(content, path.read_bytes()[:-100]))
     before = path.read_bytes()
@@ -110,7 +111,7 @@ def test_a_failing_wire_is_named_and_earlier_work_is_kept(small, run, tmp_path, 
             raise MajofastError("no convergence")
         return np.zeros((len(potentials), len(zeeman)))
 
-    monkeypatch.setattr(simulate, "splitting", splitting)
+    monkeypatch.setattr(outputs, "splitting", splitting)
     with pytest.raises(
         MajofastError, match=r"sigma 0.3, length 0.9, realization . failed: no conv"
     ):
