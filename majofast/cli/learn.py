@@ -24,7 +24,13 @@ Seed = Annotated[int, typer.Option(min=0, help="Seed of all random choices.")]
 Partial = Annotated[
     bool, typer.Option("--partial", help="Use the finished wires of an unfinished sweep.")
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the folder's results.")]
+Axis = Annotated[
+    str | None,
+    typer.Option(metavar="SETTING", help="An axis of the diagram. By default, one that varies."),
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace results made with other settings.")
+]
 
 
 @app.command()
@@ -33,6 +39,8 @@ def cluster(
     output: Folder,
     sigma_min: SigmaMin = None,
     sigma_max: SigmaMax = None,
+    x: Axis = None,
+    y: Axis = None,
     splitting_only: Annotated[
         bool, typer.Option("--splitting-only", help="Cluster by E_s alone, without TV.")
     ] = False,
@@ -55,6 +63,8 @@ def cluster(
         output,
         sigma_min=sigma_min,
         sigma_max=sigma_max,
+        x=x,
+        y=y,
         splitting_only=splitting_only,
         encoder=encoder,
         latent_size=latent_size,
@@ -134,6 +144,12 @@ def run(
         bool,
         typer.Option("--overwrite", help="Redo the stages that were made with other settings."),
     ] = False,
+    overwrite_sweep: Annotated[
+        bool,
+        typer.Option(
+            "--overwrite-sweep", help="Also replace a sweep that was made with other settings."
+        ),
+    ] = False,
 ) -> None:
     """Simulate, cluster, train and write one report. Run it again to resume.
 
@@ -154,6 +170,7 @@ def run(
             classifier_minutes=classifier_minutes,
             threads=threads,
             overwrite=overwrite,
+            overwrite_sweep=overwrite_sweep,
         )
     except SweepStopped as stopped:
         print(f"majofast: {stopped}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """The `majofast` command."""
 
 import io
+import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -26,12 +27,22 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, turning what a user can mend into one message."""
     words = sys.argv[1:] if arguments is None else list(arguments)
     launched = launch()
-    follower = words[:1] == ["sweep"] and launched is not None and launched.rank > 0
+    follower = words[:1] in (["sweep"], ["run"]) and launched is not None and launched.rank > 0
     with _silenced() if follower else nullcontext():
         try:
             app(args=words, prog_name="majofast")
         except (MajofastError, OSError) as error:
-            sys.exit(f"majofast: {error}")
+            sys.exit(f"majofast: {_with_flags(str(error))}")
+
+
+def _with_flags(message: str) -> str:
+    """Name the flags where the library's remedy names its keywords."""
+    message = re.sub(
+        r"\b(overwrite|overwrite_sweep|partial)=True\b",
+        lambda found: "--" + found[1].replace("_", "-"),
+        message,
+    )
+    return message.replace("(grow_from ", "(--from ")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
-"""The `sweep` and `status` commands."""
+"""The `sweep`, `status` and `plot` commands."""
 
+import itertools
 import json
 import sys
 import tomllib
@@ -10,12 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from majofast.errors import InputError
-from majofast.support.files import user_path
+from majofast.support.files import replacing, user_path
 
 if TYPE_CHECKING:
     from majofast.sweep import SweepConfig
 
 app = typer.Typer()
+FIGURE_TYPES = ("png", "pdf", "svg")
 
 
 def _axis(meaning: str) -> Any:
@@ -50,12 +52,19 @@ def load_config(
     from majofast.sweep.config import SweepConfig, read_toml
 
     settings = {"preset": default_preset} | (read_toml(config_file) if config_file else {})
+    for name, text in _pairs("--set", assignments).items():
+        settings[name] = _parse_assigned(name, text)
+    return SweepConfig(**settings | {name: v for name, v in flags.items() if v is not None})
+
+
+def _pairs(flag: str, assignments: Sequence[str] | None) -> dict[str, str]:
+    pairs = {}
     for assignment in assignments or ():
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not (name and equals):
-            raise InputError(f"--set takes NAME=VALUE, such as mu=0.5, not {assignment!r}")
-        settings[name.lower().replace("-", "_")] = _parse_assigned(name, text)
-    return SweepConfig(**settings | {name: v for name, v in flags.items() if v is not None})
+            raise InputError(f"{flag} takes NAME=VALUE, such as mu=0.5, not {assignment!r}")
+        pairs[name.lower().replace("-", "_")] = text
+    return pairs
 
 
 def _parse_assigned(name: str, text: str) -> Any:
@@ -143,3 +152,53 @@ def status(
 
     with SweepFile(file) as opened:
         print(json.dumps(sweep_status(opened)) if as_json else describe_status(opened))
+
+
+@app.command()
+def plot(
+    file: Annotated[Path, typer.Argument(help="A sweep, running or not.")] = Path("sweep.h5"),
+    x: Annotated[str, typer.Option(metavar="AXIS", help="The horizontal axis.")] = "zeeman",
+    y: Annotated[
+        str | None, typer.Option(metavar="AXIS", help="The vertical axis. Without it, a curve.")
+    ] = None,
+    show: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RESULT",
+            help="Such as splitting, g_ll or conductance. By default the visibility, or the first "
+            "output that has these axes.",
+        ),
+    ] = None,
+    realization: Annotated[
+        int | None, typer.Option(help="Draw this one, instead of the mean over all.")
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AXIS=VALUE", help="Fix an axis near a value. May be repeated."),
+    ] = None,
+    mean: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AXIS", help="Average over a further axis. May be repeated."),
+    ] = None,
+    log: Annotated[bool, typer.Option("--log", help="Use a logarithmic scale.")] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .png, .pdf or .svg file. By default, a new one."),
+    ] = None,
+) -> None:
+    """Draw any result of a sweep over any two axes. Each value of a further axis gets a panel."""
+    kind = "png" if output is None else output.suffix[1:].lower()
+    if kind not in FIGURE_TYPES:
+        raise InputError(f"--output is {output}, but must end in .{', .'.join(FIGURE_TYPES)}")
+    fixed = _pairs("--at", at) | ({} if realization is None else {"realization": str(realization)})
+
+    from majofast.studies.plot import plot_sweep
+
+    figure = plot_sweep(file, x, y, show=show, at=fixed, mean=mean or (), log=log)
+    if output is None:
+        stem = f"{file.stem}-{figure.get_label()}"
+        names = (Path(f"{stem}{f'-{n}' * (n > 1)}.png") for n in itertools.count(1))
+        output = next(name for name in names if not name.exists())
+    with replacing(user_path(output)) as draft:
+        figure.savefig(draft, format=kind, dpi=150)
+    print(f"Figure: {output}")

@@ -10,15 +10,15 @@ from matplotlib.patches import Patch
 
 from majofast.report.page import Report
 from majofast.report.style import (
-    LENGTH_LABEL,
     OTHER_COLORS,
     PHASE_COLORS,
-    SIGMA_LABEL,
     VISIBILITY_LABEL,
     ZEEMAN_LABEL,
     draw_plane,
     new_figure,
 )
+from majofast.report.sweep import label
+from majofast.sweep.layout import quantity_of
 
 Summary = Mapping[str, Any]
 Arrays = Mapping[str, np.ndarray]
@@ -45,7 +45,7 @@ def add_method(report: Report, summary: Summary) -> None:
     report.text(
         f"The {curves} curves of {summary['wires']:,} wires were compressed by {encoder} to "
         f"{settings['latent_size']} numbers (as many principal components hold {variance:.1%} of "
-        "the variance), and split by k-means, which saw neither σ nor the length. The silhouette "
+        "the variance), and split by k-means, which saw no wire's settings. The silhouette "
         f"is highest for k = {best}: {', '.join(_names(summary, best))}."
     )
 
@@ -54,16 +54,19 @@ def add_diagrams(report: Report, summary: Summary, arrays: Arrays, name: str, ti
     """Add the phase diagrams, their agreement and the silhouette."""
     ks = _shown(summary)
     figure, axes = new_figure(2, len(ks) + 1, size=(3.9, 3.1))
-    plane = summary["sigma"], summary["length"]
+    x, y = _axes(summary)
+    plane, labels = (summary[x], summary[y]), (label(x), label(y))
     for (top, bottom), k in zip(axes.T, ks, strict=False):
         names = _names(summary, k)
         majority = np.ma.masked_less(arrays[f"majority_{k}"], 0)
         colors = ListedColormap(_colors(names))
-        draw_plane(top, *plane, majority, cmap=colors, vmin=-0.5, vmax=len(names) - 0.5)
+        draw_plane(top, *plane, majority, labels, cmap=colors, vmin=-0.5, vmax=len(names) - 0.5)
         top.set_title(f"k = {k}: majority cluster")
         top.legend(handles=_patches(names), loc="upper right", fontsize="small", framealpha=0.9)
         shares = np.array(summary["agreement"][k], float)
-        mesh = draw_plane(bottom, *plane, shares, cmap="cividis", vmin=1 / len(names), vmax=1)
+        mesh = draw_plane(
+            bottom, *plane, shares, labels, cmap="cividis", vmin=1 / len(names), vmax=1
+        )
         bottom.set_title(f"k = {k}: agreement")
         figure.colorbar(mesh, ax=bottom, label="share of the cell's wires")
     silhouettes, curves = axes[:, -1]
@@ -84,12 +87,12 @@ def add_diagrams(report: Report, summary: Summary, arrays: Arrays, name: str, ti
         name,
         figure,
         f"{title}Each cell takes the cluster that most of its wires are in (top), and the share of "
-        "its wires in that cluster is shown below. Settings other than σ and L are pooled.",
+        f"its wires in that cluster is shown below. Settings other than {x} and {y} are pooled.",
     )
 
 
 def add_latent_space(report: Report, summary: Summary, arrays: Arrays, title: str) -> None:
-    """Add the latent space, coloured by cluster, sigma and length."""
+    """Add the latent space, coloured by cluster and by the axes of the diagram."""
     shown = np.random.default_rng(0).permutation(summary["wires"])[:MOST_POINTS]
     points = arrays["principal_components"][shown]
     ks = _shown(summary)[:2]
@@ -103,7 +106,7 @@ def add_latent_space(report: Report, summary: Summary, arrays: Arrays, title: st
         meshes = [
             panel.scatter(*xy, c=arrays[quantity][shown], cmap=colormap, **dots)
             for panel, quantity, colormap in zip(
-                row[-2:], ("sigma", "length"), ("plasma", "viridis"), strict=True
+                row[-2:], _axes(summary), ("plasma", "viridis"), strict=True
             )
         ]
     for panel, k in zip(axes[0], ks, strict=False):
@@ -111,8 +114,10 @@ def add_latent_space(report: Report, summary: Summary, arrays: Arrays, title: st
         handles = _patches(_names(summary, k))
         # It shares the band that the colour bars reserve above the panels.
         panel.legend(handles=handles, title=f"k = {k}", fontsize=9, **legend).set_in_layout(False)
-    for panel, mesh, label in zip(axes[0, -2:], meshes, (SIGMA_LABEL, LENGTH_LABEL), strict=True):
-        figure.colorbar(mesh, ax=panel, label=label, location="top")
+    for panel, mesh, axis in zip(axes[0, -2:], meshes, _axes(summary), strict=True):
+        bar = figure.colorbar(mesh, ax=panel, label=label(axis), location="top")
+        if words := quantity_of(axis).names:
+            bar.set_ticks([words.index(word) for word in summary[axis]], labels=summary[axis])
     for panel in axes[1]:
         panel.set_xlabel("PC1")
         panel.locator_params(axis="x", nbins=4)
@@ -120,7 +125,7 @@ def add_latent_space(report: Report, summary: Summary, arrays: Arrays, title: st
         "latent-space",
         figure,
         f"{title}The first three principal components of the latent space, for {len(shown):,} "
-        "wires, coloured by cluster, by disorder and by length.",
+        f"wires, coloured by cluster, by {' and by '.join(_axes(summary))}.",
     )
 
 
@@ -160,6 +165,11 @@ def _add_stability(report: Report, summary: Summary) -> None:
 
 def _range(values: Sequence[float]) -> str:
     return f"{min(values):.2f} to {max(values):.2f}"
+
+
+def _axes(summary: Summary) -> list[str]:
+    """Summaries that name no axes are over sigma and length."""
+    return summary.get("axes", ["sigma", "length"])
 
 
 def _shown(summary: Summary) -> list[str]:

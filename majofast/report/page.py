@@ -1,10 +1,8 @@
-"""The self-contained HTML report, and the files that go with it."""
+"""The self-contained HTML report."""
 
 import base64
 import io
-import json
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from majofast import __version__
-from majofast.support.plain import jsonable
 
 
 class Report:
@@ -41,7 +38,7 @@ class Report:
         self.blocks.append({"kind": "table", "header": header, "rows": cells})
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
-        """Embed `figure`; `write` also saves it as figures/NAME.png."""
+        """Embed `figure`; a result folder also holds it as figures/NAME.png."""
         image = io.BytesIO()
         figure.savefig(image, format="png")
         self.images[name] = image.getvalue()
@@ -56,29 +53,6 @@ class Report:
         return templates.get_template("page.html").render(
             title=self.title, blocks=self.blocks, version=__version__
         )
-
-    def write(
-        self,
-        folder: str | Path,
-        summary: Mapping[str, Any],
-        arrays: Mapping[str, Any] | None = None,
-    ) -> Path:
-        """Write figures/, arrays.npz, report.html and summary.json; return the page's path.
-
-        The summary comes last and whole, so its presence means that the analysis finished.
-        """
-        folder = Path(folder)
-        (folder / "figures").mkdir(parents=True, exist_ok=True)
-        for name, image in self.images.items():
-            (folder / "figures" / f"{name}.png").write_bytes(image)
-        if arrays:
-            np.savez_compressed(folder / "arrays.npz", allow_pickle=False, **arrays)
-        page = folder / "report.html"
-        page.write_text(self.html(), encoding="utf-8")
-        partial = folder / "summary.json.partial"
-        partial.write_text(json.dumps(jsonable(summary), indent=1) + "\n", encoding="utf-8")
-        partial.replace(folder / "summary.json")
-        return page
 
 
 def _cell(value: object) -> str:

@@ -37,16 +37,29 @@ def plain(text: str) -> str:
 
 
 def draw_plane(
-    axes: Any, sigma: ArrayLike, length: ArrayLike, values: ArrayLike, **options: Any
+    axes: Any,
+    x: ArrayLike,
+    y: ArrayLike,
+    values: ArrayLike,
+    labels: tuple[str, str] = (SIGMA_LABEL, LENGTH_LABEL),
+    **options: Any,
 ) -> Any:
-    """Draw `values` over (sigma, length) as cells, and return the mesh."""
-    axes.set(xlabel=SIGMA_LABEL, ylabel=LENGTH_LABEL)
-    return axes.pcolormesh(_edges(sigma), _edges(length), np.ma.transpose(values), **options)
+    """Draw `values` over (x, y) as cells, and return the mesh. An axis may hold words."""
+    axes.set(xlabel=labels[0], ylabel=labels[1])
+    edges, orders = [], []
+    for axis, given in ((axes.xaxis, np.asarray(x)), (axes.yaxis, np.asarray(y))):
+        is_words = given.dtype.kind in "OU"
+        centers = np.arange(len(given)) if is_words else given
+        if is_words or len(given) <= 3:
+            axis.set_ticks(centers, given if is_words else None)
+        orders.append(np.argsort(centers))
+        edges.append(_edges(np.sort(centers), cut_at_zero=not is_words and centers.min() >= 0))
+    return axes.pcolormesh(*edges, np.ma.asarray(values)[np.ix_(*orders)].T, **options)
 
 
-def _edges(values: ArrayLike) -> np.ndarray:
-    centers = np.asarray(values)
+def _edges(centers: np.ndarray, cut_at_zero: bool) -> np.ndarray:
     if len(centers) == 1:
         return centers + np.array([-0.05, 0.05])
     inner = (centers[1:] + centers[:-1]) / 2
-    return np.array([max(0, 2 * centers[0] - inner[0]), *inner, 2 * centers[-1] - inner[-1]])
+    first = 2 * centers[0] - inner[0]
+    return np.array([max(0, first) if cut_at_zero else first, *inner, 2 * centers[-1] - inner[-1]])

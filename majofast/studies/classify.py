@@ -27,8 +27,8 @@ def classify_file(
     classifier = Classifier.pretrained() if model is None else Classifier.load(model)
     answer = classify(curve, length, model=classifier)
     if folder is not None:
-        from majofast.report.folder import claim_folder
         from majofast.report.verdict import verdict_report
+        from majofast.studies.folder import result_folder
 
         settings = {
             "analysis": "classify",
@@ -37,9 +37,9 @@ def classify_file(
             "layout": asdict(layout),
             "model": asdict(classifier.calibration),
         }
-        claim_folder(Path(folder), settings, overwrite=overwrite)
         summary = answer.to_dict()
         per_field = ("zeeman", "energy", "visibility", "p_topological")
         arrays = {name: summary[name] for name in per_field if summary[name] is not None}
-        verdict_report(answer, path.name, classifier.origin).write(Path(folder), summary, arrays)
+        with result_folder(folder, settings, overwrite=overwrite, reuse=False) as out:
+            out.finish(verdict_report(answer, path.name, classifier.origin), summary, arrays)
     return answer

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,19 +13,27 @@ from majofast.learn.naming import NAMING_RULE
 from majofast.learn.phases import Phases, check_options, find_phases
 from majofast.learn.wires import CHANNELS, Wires
 from majofast.report.clusters import add_clusters
-from majofast.report.folder import CHECKPOINT_PATTERN, claim_folder, read_summary
 from majofast.report.page import Report
+from majofast.studies.folder import result_folder
+from majofast.support.checks import MAX_SEED, whole_number
+from majofast.support.files import PathLike, user_path
 from majofast.support.plain import jsonable
+from majofast.sweep import SweepFile
+from majofast.sweep.settings import SETTINGS, decode, encode
+from majofast.wire import recipe
 
 MOST_REPEATS = 100
+MOST_CLUSTERS = 10_000
 
 
 def cluster_sweep(
-    sweep: str | Path,
-    folder: str | Path,
+    sweep: PathLike,
+    folder: PathLike,
     *,
     sigma_min: float | None = None,
     sigma_max: float | None = None,
+    x: str | None = None,
+    y: str | None = None,
     splitting_only: bool = False,
     encoder: str = "autoencoder",
     latent_size: int = 15,
@@ -38,10 +45,13 @@ def cluster_sweep(
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Do what `majofast cluster` does, with the same options, and return its summary."""
-    if not 1 <= repeats <= MOST_REPEATS:
-        raise InputError(f"repeats must be from 1 to {MOST_REPEATS}, got {repeats}")
-    folder = Path(folder)
-    wires = Wires.from_sweep(sweep, sigma_min=sigma_min, sigma_max=sigma_max, partial=partial)
+    repeats = whole_number("repeats", repeats, 1, MOST_REPEATS)
+    max_k = whole_number("max_k", max_k, 2, MOST_CLUSTERS)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
+    wires = Wires.from_sweep(
+        user_path(sweep, "sweep"), sigma_min=sigma_min, sigma_max=sigma_max, partial=partial
+    )
+    axes = _axes(sweep, wires, x, y)
     ks = range(2, max_k + 1)
     check_options(wires, ks, encoder, latent_size, epochs)
     method: dict[str, Any] = {
@@ -52,15 +62,48 @@ def cluster_sweep(
     }
     settings = {"analysis": "cluster", **method, "max_k": max_k, "repeats": repeats, "seed": seed}
     settings |= {"sigma_min": sigma_min, "sigma_max": sigma_max, "sweep": wires.settings}
-    if claim_folder(folder, settings | {"wires": len(wires)}, overwrite=overwrite):
-        return read_summary(folder)
+    claim = settings | {"wires": len(wires), "axes": list(axes) if x or y else None}
+    with result_folder(folder, claim, overwrite=overwrite, model="clusters") as out:
+        if out.finished:
+            return out.summary()
+        runs = [
+            find_phases(wires, ks, **method, seed=seed + run, checkpoint=out.checkpoint(run))
+            for run in range(repeats)
+        ]
+        summary, arrays = _results(runs, wires, axes)
+        summary = jsonable(summary | {"settings": settings})
+        report = Report("Unsupervised phase diagram")
+        add_clusters(report, summary, arrays)
+        out.finish(report, summary, arrays, model=runs[0].model)
+    return summary
 
-    def find(repeat: int) -> Phases:
-        checkpoint = folder / CHECKPOINT_PATTERN.replace("*", str(repeat))
-        return find_phases(wires, ks, **method, seed=seed + repeat, checkpoint=checkpoint)
 
-    runs = [find(repeat) for repeat in range(repeats)]
-    phases, plane = runs[0], Plane.of(wires.sigma, wires.length)
+def _axes(sweep: PathLike, wires: Wires, x: str | None, y: str | None) -> dict[str, np.ndarray]:
+    """Each wire's place in the diagram: by the settings named, else by the first two that vary."""
+    with SweepFile(sweep) as file:
+        values = {
+            name: encode(name, file.values(name, wires.rows))
+            for name in recipe.SETTINGS
+            if name in (*file.varied, *recipe.SAMPLE)
+        }
+    named = [None if name is None else name.strip().lower().replace("-", "_") for name in (x, y)]
+    for name in filter(None, named):
+        if name not in values or named.count(name) > 1:
+            raise InputError(
+                f"the diagram takes two different axes among {', '.join(values)}, not {name!r}"
+                + (" twice" if name in values else "")
+            )
+    spare = sorted((k for k in values if k not in named), key=lambda k: np.ptp(values[k]) == 0)
+    chosen = iter(sorted(spare[: named.count(None)], key=list(SETTINGS).index))
+    return {name: values[name] for name in (given or next(chosen) for given in named)}
+
+
+def _results(
+    runs: list[Phases], wires: Wires, axes: dict[str, np.ndarray]
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The summary and the arrays."""
+    (x, along), (y, across) = axes.items()
+    phases, plane = runs[0], Plane.of(along, across)
     votes = {k: plane.vote(labels) for k, labels in phases.labels.items()}
     summary = {
         "wires": len(wires),
@@ -69,29 +112,21 @@ def cluster_sweep(
         "clusters": {k: _clusters(phases, k, wires) for k in votes},
         "naming_rule": NAMING_RULE,
         "linear_variance": phases.linear_variance,
-        "stability": _stability(runs, plane) if repeats > 1 else None,
-        "sigma": plane.sigma,
-        "length": plane.length,
+        "stability": _stability(runs, plane) if len(runs) > 1 else None,
+        "axes": [x, y],
+        x: decode(x, plane.sigma),
+        y: decode(y, plane.length),
         "phase_diagram": {k: _diagram(phases, k, plane) for k in votes},
         "agreement": {k: shares for k, (_, shares) in votes.items()},
         "training": phases.training,
-        "settings": settings,
     }
-    arrays = {"rows": wires.rows, "sigma": wires.sigma, "length": wires.length}
+    arrays = {"rows": wires.rows, "sigma": wires.sigma, "length": wires.length} | axes
     arrays |= {"zeeman": np.asarray(wires.zeeman), "latents": phases.latents}
     arrays["principal_components"] = principal_view(phases.latents)
     for k, (winners, _) in votes.items():
         arrays[f"labels_{k}"], arrays[f"majority_{k}"] = phases.labels[k], winners
         arrays[f"visibility_{k}"] = np.array([c.visibility for c in phases.clusters[k]])
-
-    summary = jsonable(summary)
-    report = Report("Unsupervised phase diagram")
-    add_clusters(report, summary, arrays)
-    phases.model.save(folder)
-    report.write(folder, summary, arrays)
-    for checkpoint in folder.glob(CHECKPOINT_PATTERN):
-        checkpoint.unlink()
-    return summary
+    return summary, arrays
 
 
 def _clusters(phases: Phases, k: int, wires: Wires) -> list[dict[str, Any]]:

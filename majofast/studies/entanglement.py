@@ -12,7 +12,7 @@ from majofast.errors import InputError
 from majofast.learn.scan import ScanResult, ScanSettings, analyze_scan, speed_peaks
 from majofast.learn.scan.samples import MIN_POINTS
 from majofast.report.entanglement import ChainView, entanglement_report
-from majofast.report.folder import claim_folder, read_summary
+from majofast.studies.folder import result_folder
 
 MAX_POINTS = 200_001
 MAX_SITES = 100
@@ -161,7 +161,9 @@ def entanglement_study(
         "cnn_sites": scan.classifier_sites,
         **asdict(_settings(options)),
     }
-    if not claim_folder(folder, settings, overwrite=overwrite):
+    with result_folder(folder, settings, overwrite=overwrite) as out:
+        if out.finished:
+            return out.summary()
         result = scan.analyze(progress=progress, **options)
         points = np.linspace(parameter[0], parameter[-1], SPECTRUM_POINTS)
         chain = scan.chain(points)
@@ -187,5 +189,5 @@ def entanglement_study(
             "entropy": view.entropy,
         }
         report = entanglement_report(result, view, settings)
-        report.write(folder, summary | {"settings": settings}, arrays)
-    return read_summary(folder)
+        out.finish(report, summary | {"settings": settings}, arrays)
+        return out.summary()

@@ -1,69 +1,121 @@
 """The nanowire paper from start to end: sweep, clusters, predictors and one report."""
 
+import math
 import shlex
-import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from majofast.errors import InputError
 from majofast.learn.wires import FEWEST_WIRES, Wires
-from majofast.report.folder import (
-    CHECKPOINT_PATTERN,
-    RESULT_FILES,
-    SETTINGS_FILE,
-    OccupiedFolderError,
-    claim_folder,
-    read_arrays,
-)
 from majofast.report.study import study_report
 from majofast.studies.cluster import cluster_sweep
+from majofast.studies.folder import (
+    OccupiedFolderError,
+    ResultFolder,
+    discard_other_sweep,
+    read_arrays,
+    result_folder,
+)
 from majofast.studies.train import WEAK_SIGMA, check_training, train_on_sweep
 from majofast.studies.train_classifier import train_classifier
+from majofast.support.checks import instance
+from majofast.support.cores import thread_count
+from majofast.support.files import PathLike, user_path
+from majofast.support.progress import log
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
+from majofast.sweep.grid import Grid
+from majofast.sweep.output import OtherSweepError, open_matching
 from majofast.sweep.settings import describe
+from majofast.sweep.world import join
 
 STAGES = ("cluster", "cluster-splitting", "cluster-weak", "train", "train-weak", "classifier")
 
 
 def run_study(
     config: SweepConfig,
-    folder: str | Path,
+    folder: PathLike,
     *,
     architecture: str = "unet",
     epochs: float | None = None,
     classifier_minutes: float | None = None,
     threads: int | None = None,
     overwrite: bool = False,
+    overwrite_sweep: bool = False,
 ) -> dict[str, Any]:
     """Do what `majofast run` does, and return the summaries of its stages by name.
 
-    Finished stages are skipped. One made with other settings is an error or, with `overwrite`,
-    is made again. The sweep's seed also seeds the learning.
+    Finished stages are skipped. One made with other settings is an error or, with `overwrite`, is
+    made again. A sweep with other settings is replaced only with `overwrite_sweep`, and then so
+    are all stages. The sweep's seed also seeds the learning. Under MPI all ranks share the sweep,
+    and rank 0 learns.
     """
-    folder, sweep = Path(folder), Path(folder, "sweep.h5")
+    folder = user_path(folder, "folder")
+    sweep, overwrite = folder / "sweep.h5", overwrite or overwrite_sweep
     check_training(architecture, epochs, classifier_minutes)
-    claim_folder(folder, {"analysis": "run"}, overwrite=overwrite)
-    stale = overwrite and sweep.exists() and not _holds(sweep, config)
-    if stale:
-        _discard_results(folder)
-    run_sweep(config, sweep, threads=threads, overwrite=stale)
+    thread_count(threads)
+    _check_wire_count(instance("config", config, SweepConfig))
+    with join() as world, ExitStack() as stack:
+        claimed = []
+
+        def claim() -> bool:
+            place = result_folder(folder, {"analysis": "run"}, overwrite=overwrite, reuse=False)
+            claimed.append(stack.enter_context(place))
+            return overwrite_sweep or _is_expendable(sweep, config, overwrite)
+
+        run_sweep(config, sweep, threads=threads, overwrite=world.from_root(claim))
+        return world.from_root(
+            lambda: _learn(claimed[0], sweep, architecture, epochs, classifier_minutes, overwrite)
+        )
+
+
+def _check_wire_count(config: SweepConfig) -> None:
+    grid = Grid(config)
+    sizes = dict(zip(grid.dimensions, grid.shape, strict=True))
+    if (patterns := math.prod(sizes[name] for name in grid.sample_dimensions)) < FEWEST_WIRES:
+        raise InputError(
+            f"too few wires to train on: {patterns} independent ones, where {FEWEST_WIRES} are "
+            "needed. Simulate more realizations"
+        )
+
+
+def _is_expendable(sweep: Path, config: SweepConfig, overwrite: bool) -> bool:
+    """Whether `sweep` is another one that may go, having no wires yet. Any other is refused."""
+    try:
+        if sweep.exists():
+            open_matching(sweep, config).close()
+        return False
+    except OtherSweepError as other:
+        if overwrite and other.__cause__ is None:
+            with SweepFile(sweep) as file:
+                if not file.done.any():
+                    return True
+        raise OtherSweepError(
+            other.reason,
+            "give the settings that it was made with, choose another folder, or replace it and "
+            "all that was learned from it with overwrite_sweep=True",
+        ) from None
+
+
+def _learn(
+    out: ResultFolder,
+    sweep: Path,
+    architecture: str,
+    epochs: float | None,
+    classifier_minutes: float | None,
+    overwrite: bool,
+) -> dict[str, Any]:
+    with SweepFile(sweep) as file:
+        config, folder = file.config, out.path
     wires = Wires.from_sweep(sweep)
-    wires.split()  # Too few wires should fail now, not after the clustering.
     weak = wires[wires.sigma <= WEAK_SIGMA]
     summaries: dict[str, Any] = {}
 
     def stage(name: str, study: Callable[..., dict[str, Any]], **options: Any) -> None:
-        finished = (folder / name / "summary.json").exists()
-        print(f"Stage {name}{': found finished' if finished else ''}", file=sys.stderr, flush=True)
-        try:
-            summaries[name] = study(sweep, folder / name, seed=config.seed, **options)
-        except OccupiedFolderError:
-            if not overwrite:
-                raise
-            summaries[name] = study(
-                sweep, folder / name, seed=config.seed, overwrite=True, **options
-            )
+        log.info(f"Stage {name}")
+        options |= {"seed": config.seed, "overwrite": overwrite}
+        summaries[name] = study(sweep, folder / name, **options)
 
     training = {"architecture": architecture, "epochs": epochs}
     stage("cluster", cluster_sweep, epochs=epochs)
@@ -83,30 +135,11 @@ def run_study(
         raise
     except InputError as error:
         note = f"No classifier was trained: {error}"
-        print(note, file=sys.stderr)
+        log.warning(note)
+    # A stage that this sweep skips must not leave an earlier sweep's model behind.
+    for name in STAGES:
+        if overwrite and name not in summaries and (folder / name).is_dir():
+            discard_other_sweep(folder / name, config.to_dict())
     shown = {name: describe(value) for name, value in config.to_shown().items()}
-    study_report(shown, results, note).write(folder, summaries)
+    out.finish(study_report(shown, results, note), summaries)
     return summaries
-
-
-def _discard_results(folder: Path) -> None:
-    """A stage that the new sweep skips must not leave the old sweep's model behind."""
-    for settings in folder.glob(f"*/{SETTINGS_FILE}"):
-        if settings.parent.name in STAGES:
-            for pattern in (
-                *RESULT_FILES,
-                CHECKPOINT_PATTERN,
-                "clusters.*",
-                "predictor.*",
-                "classifier.*",
-            ):
-                for path in settings.parent.glob(pattern):
-                    path.unlink()
-
-
-def _holds(sweep: Path, config: SweepConfig) -> bool:
-    try:
-        with SweepFile(sweep) as file:
-            return file.config == config
-    except InputError:
-        return False

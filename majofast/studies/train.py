@@ -1,7 +1,6 @@
 """From a sweep to a trained predictor, its test errors and their report."""
 
 import hashlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,11 @@ from majofast.learn.phases import PhaseModel, chain_confusion, find_phases
 from majofast.learn.predictor import VisibilityPredictor, recipe
 from majofast.learn.training import Schedule
 from majofast.learn.wires import Wires
-from majofast.report.folder import CHECKPOINT_PATTERN, claim_folder, read_summary
 from majofast.report.page import Report
 from majofast.report.predictions import add_predictions
+from majofast.studies.folder import result_folder
+from majofast.support.checks import MAX_SEED, whole_number
+from majofast.support.files import PathLike, user_path
 from majofast.support.plain import jsonable
 
 # The paper's "weak disorder", in meV.
@@ -31,25 +32,27 @@ def check_training(architecture: str, epochs: float | None, core_minutes: float 
 
 
 def train_on_sweep(
-    sweep: str | Path,
-    folder: str | Path,
+    sweep: PathLike,
+    folder: PathLike,
     *,
     architecture: str = "unet",
     sigma_min: float | None = None,
     sigma_max: float | None = None,
     epochs: float | None = None,
     core_minutes: float | None = None,
-    clusters: str | Path | None = None,
+    clusters: PathLike | None = None,
     seed: int = 0,
     partial: bool = False,
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Do what `majofast train` does, with the same options, and return its summary."""
     check_training(architecture, epochs, core_minutes)
-    folder = Path(folder)
-    wires = Wires.from_sweep(sweep, sigma_min=sigma_min, sigma_max=sigma_max, partial=partial)
+    wires = Wires.from_sweep(
+        user_path(sweep, "sweep"), sigma_min=sigma_min, sigma_max=sigma_max, partial=partial
+    )
+    seed = whole_number("seed", seed, 0, MAX_SEED)
     training, validation, test = wires.split(seed)
-    phase_model = None if clusters is None else PhaseModel.load(clusters)
+    phase_model = None if clusters is None else PhaseModel.load(user_path(clusters, "clusters"))
     if phase_model is not None:
         phase_model.domain.check_wires(wires)
     method: dict[str, Any] = {
@@ -60,40 +63,40 @@ def train_on_sweep(
     }
     settings = {"analysis": "train", **method, "sigma_min": sigma_min, "sigma_max": sigma_max}
     settings |= {"clusters": _digest(phase_model), "sweep": wires.settings}
-    if claim_folder(folder, settings | {"wires": len(wires)}, overwrite=overwrite):
-        return read_summary(folder)
-
-    checkpoint = folder / CHECKPOINT_PATTERN.replace("*", "")
-    predictor = VisibilityPredictor.train(training, validation, **method, checkpoint=checkpoint)
-    predictor.save(folder)
-    errors = evaluate(predictor, test)
-    baseline = evaluate_neighbors(training, test.sample(MOST_BASELINE_WIRES, seed))
-    if phase_model is None:
-        phase_model = find_phases(training, (2, 3), encoder="pca", seed=seed).model
-    has_weak_part = test.sigma.min() <= WEAK_SIGMA < test.sigma.max()
-    summary = {
-        "architecture": architecture,
-        "wires": {"training": len(training), "validation": len(validation), "test": len(test)},
-        "sigma_range": [wires.sigma.min(), wires.sigma.max()],
-        "test": errors.scores(),
-        "test_weak": errors.scores(WEAK_SIGMA) if has_weak_part else None,
-        "nearest_neighbors": baseline.scores(),
-        "chain": {
-            k: {
-                "agreement": np.trace(counts) / counts.sum(),
-                "names": phase_model.names[k],
-                "confusion": counts,
-            }
-            for k, counts in chain_confusion(predictor, phase_model, test).items()
-        },
-        "training": predictor.training,
-        "settings": settings,
-    }
-    summary, arrays = jsonable(summary), _arrays(errors, predictor)
-    report = Report("Predicting the topological visibility")
-    add_predictions(report, summary, arrays)
-    report.write(folder, summary, arrays)
-    checkpoint.unlink(missing_ok=True)
+    claim = settings | {"wires": len(wires)}
+    with result_folder(folder, claim, overwrite=overwrite, model="predictor") as out:
+        if out.finished:
+            return out.summary()
+        predictor = VisibilityPredictor.train(
+            training, validation, **method, checkpoint=out.checkpoint()
+        )
+        errors = evaluate(predictor, test)
+        baseline = evaluate_neighbors(training, test.sample(MOST_BASELINE_WIRES, seed))
+        if phase_model is None:
+            phase_model = find_phases(training, (2, 3), encoder="pca", seed=seed).model
+        has_weak_part = test.sigma.min() <= WEAK_SIGMA < test.sigma.max()
+        summary = {
+            "architecture": architecture,
+            "wires": {"training": len(training), "validation": len(validation), "test": len(test)},
+            "sigma_range": [wires.sigma.min(), wires.sigma.max()],
+            "test": errors.scores(),
+            "test_weak": errors.scores(WEAK_SIGMA) if has_weak_part else None,
+            "nearest_neighbors": baseline.scores(),
+            "chain": {
+                k: {
+                    "agreement": np.trace(counts) / counts.sum(),
+                    "names": phase_model.names[k],
+                    "confusion": counts,
+                }
+                for k, counts in chain_confusion(predictor, phase_model, test).items()
+            },
+            "training": predictor.training,
+            "settings": settings,
+        }
+        summary, arrays = jsonable(summary), _arrays(errors, predictor)
+        report = Report("Predicting the topological visibility")
+        add_predictions(report, summary, arrays)
+        out.finish(report, summary, arrays, model=predictor)
     return summary
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,8 @@ from majofast.inference.classifier import Classifier
 from majofast.inference.scores import classify_rows, score
 from majofast.inference.training import fit_classifier
 from majofast.inference.wires import MAX_HELD, Wires
-from majofast.report.folder import claim_folder, read_summary
 from majofast.report.verdict import training_report
+from majofast.studies.folder import result_folder
 from majofast.support.plain import jsonable
 from majofast.sweep import SweepFile
 from majofast.sweep.settings import describe
@@ -42,34 +41,32 @@ def train_classifier(
     """
     if epochs is None and core_minutes is None:
         core_minutes = DEFAULT_CORE_MINUTES
-    folder = Path(folder)
-    with SweepFile(Path(sweep_path)) as sweep:
+    with SweepFile(sweep_path) as sweep:
         parts, settings = _split(sweep, seed), sweep.config.to_dict()
         shown = {name: describe(value) for name, value in sweep.config.to_shown().items()}
         recipe = {"epochs": epochs, "core_minutes": core_minutes, "seed": seed}
         claim = {"analysis": "classifier", "sweep": settings, "wires": len(sweep.finished)}
-        if claim_folder(folder, claim | recipe, overwrite=overwrite):
-            return read_summary(folder)
-        training, validation, test = (Wires.read(sweep, rows) for rows in parts)
-    if not 0.01 < np.mean(training.visibility < 0) < 0.99:
-        raise InputError(
-            "a classifier needs both phases, but the wires of this sweep are in one at over 99% "
-            "of the fields. Let zeeman run from 0 to well past sqrt(mu² + delta²)."
+    with result_folder(folder, claim | recipe, overwrite=overwrite, model="classifier") as out:
+        if out.finished:
+            return out.summary()
+        with sweep.reopened() as file:
+            training, validation, test = (Wires.read(file, rows) for rows in parts)
+        if not 0.01 < np.mean(training.visibility < 0) < 0.99:
+            raise InputError(
+                "a classifier needs both phases, but the wires of this sweep are in one at over "
+                "99% of the fields. Let zeeman run from 0 to well past sqrt(mu² + delta²)."
+            )
+        classifier = fit_classifier(
+            training,
+            validation,
+            epochs=epochs,
+            core_minutes=core_minutes,
+            seed=seed,
+            origin={"sweep": shown},
+            checkpoint=out.checkpoint(),
         )
-    checkpoint = folder / "checkpoint.safetensors"
-    classifier = fit_classifier(
-        training,
-        validation,
-        epochs=epochs,
-        core_minutes=core_minutes,
-        seed=seed,
-        origin={"sweep": shown},
-        checkpoint=checkpoint,
-    )
-    summary = jsonable({**classifier.origin, "test": _test(classifier, test, seed)})
-    replace(classifier, origin=summary).save(folder)
-    training_report(summary).write(folder, summary)
-    checkpoint.unlink(missing_ok=True)
+        summary = jsonable({**classifier.origin, "test": _test(classifier, test, seed)})
+        out.finish(training_report(summary), summary, model=replace(classifier, origin=summary))
     return summary
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.report.folder import claim_folder, read_summary
 from majofast.report.wire import WireView, wire_report
+from majofast.studies.folder import result_folder
 from majofast.support.checks import number, whole_number
 from majofast.sweep import SweepConfig
 from majofast.sweep.grid import Grid
@@ -54,51 +54,52 @@ def inspect_wire(
         number("field", field, unit="meV")
     wire, leads, potential = _device(config, realization)
     chosen = {"realization": realization, "field": field, "temperature": temperature}
-    if claim_folder(folder, {"wire": config.to_dict(), **chosen}, overwrite=overwrite):
-        return read_summary(folder)
+    with result_folder(folder, {"wire": config.to_dict(), **chosen}, overwrite=overwrite) as out:
+        if out.finished:
+            return out.summary()
 
-    zeeman = np.sort(config.zeeman)
-    levels = spectrum(wire, zeeman, potential, levels=min(_LEVELS, 2 * wire.sites))
-    if field is None:
-        field = float(zeeman[np.argmax(levels[:, 1] - 2 * levels[:, 0])])
-    state = eigenstates(wire, field, potential, levels=2).isel(zeeman=0)
-    probe = leads
-    if not leads.barrier_sites:
-        probe = replace(leads, barrier_sites=PROBE_SITES, barrier_height=PROBE_HEIGHT)
-    reach = 1.5 * (wire.gap or 0.2)
-    view = WireView(
-        wire,
-        potential,
-        zeeman,
-        levels,
-        fermion_parity(wire, zeeman, potential),
-        visibility(wire, zeeman, potential, leads=leads),
-        state,
-        probe,
-        conductance(
+        zeeman = np.sort(config.zeeman)
+        levels = spectrum(wire, zeeman, potential, levels=min(_LEVELS, 2 * wire.sites))
+        if field is None:
+            field = float(zeeman[np.argmax(levels[:, 1] - 2 * levels[:, 0])])
+        state = eigenstates(wire, field, potential, levels=2).isel(zeeman=0)
+        probe = leads
+        if not leads.barrier_sites:
+            probe = replace(leads, barrier_sites=PROBE_SITES, barrier_height=PROBE_HEIGHT)
+        reach = 1.5 * (wire.gap or 0.2)
+        view = WireView(
             wire,
-            zeeman[:: -(-len(zeeman) // _CONDUCTANCE_FIELDS)],
             potential,
-            bias=np.linspace(-reach, reach, _BIASES),
-            leads=probe,
-            temperature=temperature,
-        ),
-    )
-    summary = {
-        "length": wire.length,
-        "sites": wire.sites,
-        "critical_field": wire.critical_field,
-        "field": field,
-        "splitting": splitting(wire, field, potential)[0],
-        "next_level": state.energy.values[1],
-        "visibility": visibility(wire, field, potential, leads=leads)[0],
-        "overlap": state.overlap.values[0],
-        "parity": state.parity.item(),
-        "settings": config.to_dict(),
-        "realization": realization,
-    }
-    wire_report(view, summary).write(folder, summary, view.arrays())
-    return read_summary(folder)
+            zeeman,
+            levels,
+            fermion_parity(wire, zeeman, potential),
+            visibility(wire, zeeman, potential, leads=leads),
+            state,
+            probe,
+            conductance(
+                wire,
+                zeeman[:: -(-len(zeeman) // _CONDUCTANCE_FIELDS)],
+                potential,
+                bias=np.linspace(-reach, reach, _BIASES),
+                leads=probe,
+                temperature=temperature,
+            ),
+        )
+        summary = {
+            "length": wire.length,
+            "sites": wire.sites,
+            "critical_field": wire.critical_field,
+            "field": field,
+            "splitting": splitting(wire, field, potential)[0],
+            "next_level": state.energy.values[1],
+            "visibility": visibility(wire, field, potential, leads=leads)[0],
+            "overlap": state.overlap.values[0],
+            "parity": state.parity.item(),
+            "settings": config.to_dict(),
+            "realization": realization,
+        }
+        out.finish(wire_report(view, summary), summary, view.arrays())
+        return out.summary()
 
 
 def _device(config: SweepConfig, realization: int) -> Device:

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 MAX_ENERGY = 1e6
 MAX_POTENTIAL = 1e9
+MAX_SEED = 2**63 - 1
 MAX_VALUES = 500_000_000
 
 

@@ -1,6 +1,11 @@
 """What an MPI launcher has told this process through the environment. Loads no MPI library."""
 
 import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 # The first match wins: inside a SLURM job, mpirun's own variables describe the ranks.
@@ -30,3 +35,28 @@ def launch() -> Launch | None:
         if os.environ.get(rank, "").isdigit():
             return Launch(int(os.environ[rank]), None, rank)
     return None
+
+
+@contextmanager
+def launchers_library() -> Iterator[None]:
+    """Under Open MPI's launcher, have mpi4py load Open MPI's library inside this block.
+
+    It would prefer an MPICH in its own environment, which aborts under that launcher.
+    """
+    if "OMPI_COMM_WORLD_SIZE" not in os.environ or "MPI4PY_LIBMPI" in os.environ:
+        yield
+        return
+    name = "libmpi.40.dylib" if sys.platform == "darwin" else "libmpi.so.40"
+    folders = [
+        Path(folder) for folder in os.environ.get("OMPI_LIBDIR_LOC", "").split(":") if folder
+    ]
+    # Before version 5 the launcher does not say where its library is, but lies beside it.
+    with suppress(OSError):
+        folders.append(Path(f"/proc/{os.getppid()}/exe").readlink().parents[1] / "lib")
+    if launcher := shutil.which("orterun"):
+        folders.append(Path(launcher).resolve().parents[1] / "lib")
+    os.environ["MPI4PY_LIBMPI"] = os.pathsep.join([*(str(f / name) for f in folders), name])
+    try:
+        yield
+    finally:
+        del os.environ["MPI4PY_LIBMPI"]

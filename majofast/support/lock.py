@@ -4,6 +4,7 @@ HDF5's own lock misses the mpio driver and folders, so a small file of its own c
 """
 
 import fcntl
+import itertools
 import os
 import time
 from collections.abc import Iterator
@@ -16,12 +17,12 @@ from majofast.support.progress import log
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, *, wait: bool = False) -> Iterator[None]:
     """Hold the output's lock. It dies with the process, so a killed job never blocks the next.
 
-    A folder must exist already.
+    A folder must exist already. If another job holds the lock, that is an error unless we `wait`.
     """
-    with _acquire(path):
+    with _acquire(path, wait):
         try:
             yield
         finally:
@@ -38,9 +39,9 @@ def is_running(path: Path) -> bool:
     return False
 
 
-def _acquire(path: Path) -> BinaryIO:
+def _acquire(path: Path, wait: bool) -> BinaryIO:
     # A few tries, because `is_running` holds the lock for an instant too.
-    for _ in range(5):
+    for _ in itertools.count() if wait else range(5):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             stream = _lock_path(path).open("ab")
@@ -54,7 +55,7 @@ def _acquire(path: Path) -> BinaryIO:
             if os.path.samestat(os.fstat(stream.fileno()), _lock_path(path).stat()):
                 return stream
         except (BlockingIOError, FileNotFoundError):
-            time.sleep(0.05)
+            time.sleep(0.5 if wait else 0.05)
         except OSError as error:  # Lustre mounted without `flock`, or NFS without its lock daemon
             log.warning(
                 f"{path.parent} has no file locks ({error.strerror}), so a second job on "

@@ -19,7 +19,7 @@ from majofast.sweep.settings import describe
 from majofast.sweep.signals import Signals
 from majofast.sweep.writers import Writer
 
-_REPLACE = "or replace it with --overwrite"
+_REPLACE = "or replace it with overwrite=True"
 
 
 class OtherSweepError(InputError):
@@ -48,7 +48,7 @@ def open_matching(path: Path, config: SweepConfig) -> SweepFile:
         )
         raise OtherSweepError(
             f"{path} holds a sweep with other settings: {'; '.join(listed)}",
-            f"choose another output (--from reuses the wires in common), {_REPLACE}",
+            f"choose another output (grow_from reuses the wires in common), {_REPLACE}",
         )
     return file
 

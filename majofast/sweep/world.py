@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from majofast.errors import MajofastError
-from majofast.support.launcher import launch
+from majofast.support.launcher import launch, launchers_library
 
 Value = TypeVar("Value")
 
@@ -122,7 +122,8 @@ def _launched_communicator() -> Any:
     if launched is None:
         return None
     try:
-        from mpi4py import MPI
+        with launchers_library():
+            from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise MajofastError(
             f"this process was started by an MPI launcher ({launched.variable} is set), but "

@@ -42,7 +42,7 @@ def test_the_history_keeps_its_place_however_many_runs_it_sees(small, run):
 def test_other_settings_are_named_and_the_file_is_untouched(small, run):
     path = run(small)
     before = path.read_bytes()
-    with pytest.raises(InputError, match=r"lead_mu is not set there and 5.0 here.*--overwrite"):
+    with pytest.raises(InputError, match=r"lead_mu is not set there and 5.0 here.*overwrite=True"):
         run(small.replace(lead_mu=5))
     assert path.read_bytes() == before
     assert SweepFile(run(small.replace(lead_mu=5), overwrite=True)).config.lead_mu == 5

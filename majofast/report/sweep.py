@@ -1,0 +1,97 @@
+"""Results of a sweep as maps or curves."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+
+from majofast.report import style
+from majofast.sweep.layout import quantity_of
+
+_LABELS = {
+    "zeeman": style.ZEEMAN_LABEL,
+    "sigma": style.SIGMA_LABEL,
+    "length": style.LENGTH_LABEL,
+    "mu": "chemical potential μ (meV)",
+    "splitting": style.SPLITTING_LABEL,
+    "visibility": style.VISIBILITY_LABEL,
+}
+_LONGEST_MEANING = 28
+LOG_DECADES = 6
+
+
+class Panel(NamedTuple):
+    """One result's values over the figure's axes."""
+
+    result: str
+    title: str
+    values: np.ndarray
+
+
+def label(name: str) -> str:
+    """What a figure calls a setting, a dimension or a result, with its unit."""
+    quantity = quantity_of(name)
+    words = quantity.meaning if len(quantity.meaning) <= _LONGEST_MEANING else name
+    units = quantity.units.replace("^2", "²")
+    return _LABELS.get(name, words if units in ("", "1") else f"{words} ({units})")
+
+
+def sweep_figure(
+    panels: Sequence[Panel], axes: Mapping[str, np.ndarray], title: str, log: bool
+) -> Figure:
+    """Maps over two `axes`, or curves over one. The panels of one result share their scale."""
+    results = list(dict.fromkeys(panel.result for panel in panels))
+    columns = len(results) if 1 < len(results) < len(panels) else math.ceil(len(panels) ** 0.5)
+    columns = len(panels) if len(panels) <= 3 else columns
+    size = (6.0, 4.4) if len(panels) == 1 else (4.6, 3.5)
+    figure, places = style.new_figure(
+        math.ceil(len(panels) / columns), columns, size=size, squeeze=False
+    )
+    scales = {
+        result: _scale(result, np.array([p.values for p in panels if p.result == result]), log)
+        for result in results
+    }
+    (x, along), *further = axes.items()
+    for place, panel in zip(places.flat, panels, strict=False):
+        values = np.abs(panel.values) if log else panel.values
+        name = (
+            f"|{label(panel.result)}|" if (panel.values < 0).any() and log else label(panel.result)
+        )
+        if further:
+            ((y, across),) = further
+            labels = label(x), label(y)
+            mesh = style.draw_plane(place, along, across, values, labels, **scales[panel.result])
+            figure.colorbar(mesh, ax=place, label=name)
+        else:
+            order = np.arange(len(along)) if along.dtype == object else np.argsort(along)
+            place.plot(along[order], values[order], "o-" if len(along) < 30 else "-", c=style.BLUE)
+            place.set(xlabel=label(x), ylabel=name, yscale="log" if log else "linear")
+        place.set_title(textwrap.fill(panel.title, 48), fontsize="medium")
+    for place in places.flat[len(panels) :]:
+        place.remove()
+    figure.suptitle(style.plain(textwrap.fill(title, int(11 * size[0] * columns))), size="medium")
+    return figure
+
+
+def _scale(result: str, values: np.ndarray, log: bool) -> dict[str, Any]:
+    """Colours that diverge from zero if the result has either sign. Grey is unfinished."""
+    quantity, known = quantity_of(result), values[np.isfinite(values)]
+    top = float(np.abs(known).max(initial=0)) or 1.0
+    norm, colors = Normalize(0, top), "viridis"
+    if log:
+        least = np.abs(known[known != 0]).min(initial=top / 10)
+        norm = LogNorm(max(least, top / 10**LOG_DECADES), top, clip=True)
+    elif (quantity.low, quantity.high) == (-1, 1):
+        norm, colors = Normalize(-1, 1), "RdBu"
+    elif known.min(initial=0) < -1e-6 * top:
+        norm, colors = Normalize(-top, top), "RdBu_r"
+    return {
+        "norm": norm,
+        "cmap": colormaps[colors].with_extremes(bad="#BBBBBB"),
+        "rasterized": True,
+    }
