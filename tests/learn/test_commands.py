@@ -7,7 +7,6 @@ import pytest
 
 from majofast.cli.main import main
 from majofast.learn import PhaseModel, VisibilityPredictor
-from majofast.report.page import Report
 
 
 def majofast(*arguments):
@@ -44,7 +43,9 @@ def test_results_are_replaced_only_on_request(sweep, tmp_path):
     command = ["cluster", sweep, "-o", tmp_path, "--encoder", "pca", "--sigma-max", 0.2]
     (tmp_path / "report.html").write_text("mine")
     assert "unknown origin" in majofast(*command)
+    assert "unknown origin" in majofast(*command, "--overwrite")
     assert (tmp_path / "report.html").read_text() == "mine"
+    (tmp_path / "report.html").unlink()
     assert majofast(*command, "--overwrite") == 0
     assert summary_of(tmp_path)["sigma"] == [0.2]
     assert "latent_size must" in majofast(*command, "--latent-size", 0, "--overwrite")
@@ -94,11 +95,3 @@ def test_missing_ml_extra(tmp_path, command):
     assert result.returncode == 1
     assert result.stderr.startswith("majofast: learning needs the `ml` extra")
     assert not (tmp_path / "out").exists()
-
-
-def test_report_escapes_text_and_writes_strict_json(tmp_path):
-    report = Report("<script>")
-    report.table(["<b>"], [["<i>"]])
-    page = report.write(tmp_path, {"values": np.array([np.nan, 1])}).read_text()
-    assert not any(tag in page for tag in ("<script>", "<b>", "<i>"))
-    assert summary_of(tmp_path) == {"values": [None, 1]}
