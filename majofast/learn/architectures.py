@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from majofast.learn.features import SplittingFeatures, log_splitting
-from majofast.learn.layers import FieldConvolution, pad_fields, round_up
+from majofast.learn.layers import Attention, FieldConvolution, Residual, pad_fields, round_up
 
 
 class PaperNetwork(nn.Module):
@@ -44,33 +44,6 @@ class PaperNetwork(nn.Module):
         return self.output(curves)[:, : splitting.shape[1], 0], self.sigma(context)[:, 0]
 
 
-class _Residual(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.spread = FieldConvolution(width, width)
-        self.mix = nn.Linear(width, width, bias=False)
-
-    def forward(self, curves: Tensor) -> Tensor:
-        return curves + self.mix(self.spread(curves).relu_())
-
-
-class _Attention(nn.Module):
-    def __init__(self, width: int, heads: int = 4) -> None:
-        super().__init__()
-        self.heads = heads
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Linear(width, width, bias=False)
-        self.dense = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
-        )
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        projected = self.project(tokens).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(*projected.unbind())
-        tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
-        return tokens + self.dense(tokens)
-
-
 class AttentionUNet(nn.Module):
     """A U-Net whose coarsest level is a transformer.
 
@@ -78,9 +51,12 @@ class AttentionUNet(nn.Module):
     see. Every level works on groups of at least eight fields, which keeps a wire cheap.
     """
 
+    widths: tuple[int, ...] = (64, 80, 96)
+    residuals, attentions = 1, 2
+
     def __init__(self, fields: int) -> None:
         super().__init__()
-        group, widths = 8, [64, 80, 96]
+        group, widths = 8, self.widths
         self.multiple = group * 2 ** (len(widths) - 1)
         groups = round_up(fields, self.multiple) // group
         self.features = SplittingFeatures(fields)
@@ -90,18 +66,21 @@ class AttentionUNet(nn.Module):
             0.1 * torch.randn(1, groups * group // self.multiple, widths[-1])
         )
         self.length = nn.Sequential(nn.Linear(1, 15), nn.Tanh(), nn.Linear(15, sum(widths)))
-        self.widths = widths
-        self.encoder = nn.ModuleList(_Residual(width) for width in widths[:-1])
+        self.encoder = nn.ModuleList(self._level(width) for width in widths[:-1])
         self.halve = nn.ModuleList(nn.Linear(2 * a, b, bias=False) for a, b in pairwise(widths))
         self.attention = nn.Sequential(
-            _Residual(widths[-1]), _Attention(widths[-1]), _Attention(widths[-1])
+            Residual(widths[-1]), *(Attention(widths[-1]) for _ in range(self.attentions))
         )
         self.expand = nn.ModuleList(nn.Linear(b, 2 * a, bias=False) for a, b in pairwise(widths))
-        self.decoder = nn.ModuleList(_Residual(width) for width in widths[:-1])
+        self.decoder = nn.ModuleList(self._level(width) for width in widths[:-1])
         self.output = nn.Linear(widths[0], group)
         self.sigma = nn.Sequential(
             nn.LayerNorm(widths[-1]), nn.Linear(widths[-1], 64), nn.GELU(), nn.Linear(64, 1)
         )
+
+    def _level(self, width: int) -> nn.Module:
+        blocks = [Residual(width) for _ in range(self.residuals)]
+        return nn.Sequential(*blocks) if self.residuals > 1 else blocks[0]
 
     def forward(self, splitting: Tensor, length: Tensor) -> tuple[Tensor, Tensor]:
         wires, fields = splitting.shape
@@ -117,3 +96,10 @@ class AttentionUNet(nn.Module):
             doubled = self.expand[level](curves).view(skips[level].shape)
             curves = self.decoder[level](skips[level] + doubled)
         return self.output(curves).flatten(1)[:, :fields], sigma
+
+
+class LargeUNet(AttentionUNet):
+    """Wider and deeper, for hundreds of thousands of wires."""
+
+    widths = (64, 96, 128)
+    residuals, attentions = 2, 3

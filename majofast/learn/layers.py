@@ -32,6 +32,42 @@ class FieldDoubling(nn.ConvTranspose1d):
         return image.squeeze(2).transpose(1, 2)
 
 
+class Residual(nn.Module):
+    """Adds what a convolution and a mixing of channels find."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.spread = FieldConvolution(width, width)
+        self.mix = nn.Linear(width, width, bias=False)
+
+    def forward(self, curves: Tensor) -> Tensor:
+        return curves + self.mix(self.spread(curves).relu_())
+
+
+class Attention(nn.Module):
+    """A transformer layer of four heads, for a few tens of tokens."""
+
+    def __init__(
+        self, width: int, activation: type[nn.Module] = nn.GELU, merge_bias: bool = False
+    ) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = nn.Linear(width, width, bias=merge_bias)
+        self.dense = nn.Sequential(
+            nn.LayerNorm(width),
+            nn.Linear(width, 2 * width),
+            activation(),
+            nn.Linear(2 * width, width),
+        )
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        query, key, value = self.project(tokens).unflatten(-1, (3, 4, -1)).permute(2, 0, 3, 1, 4)
+        # Written out: in bfloat16 on a CPU, torch's fused kernel takes longer than all the rest.
+        weights = (query @ key.transpose(2, 3) * query.shape[3] ** -0.5).softmax(-1)
+        tokens = tokens + self.merge((weights @ value).transpose(1, 2).flatten(2))
+        return tokens + self.dense(tokens)
+
+
 def round_up(fields: int, multiple: int) -> int:
     """The field count after `pad_fields`."""
     return fields + -fields % multiple

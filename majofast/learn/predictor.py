@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from majofast.errors import InputError
-from majofast.learn.architectures import AttentionUNet, PaperNetwork
+from majofast.learn.architectures import AttentionUNet, LargeUNet, PaperNetwork
 from majofast.learn.domain import Domain
 from majofast.learn.model_file import load_model, save_model
 from majofast.learn.training import Schedule, default_device, fit, seeded
@@ -33,7 +33,11 @@ class Recipe(NamedTuple):
     learning_rate: float
 
 
-ARCHITECTURES = {"unet": Recipe(AttentionUNet, 64, 8e-3), "paper": Recipe(PaperNetwork, 16, 4e-3)}
+ARCHITECTURES = {
+    "unet": Recipe(AttentionUNet, 64, 8e-3),
+    "unet-large": Recipe(LargeUNet, 128, 5e-3),
+    "paper": Recipe(PaperNetwork, 16, 4e-3),
+}
 
 
 def recipe(architecture: str) -> Recipe:
@@ -149,6 +153,7 @@ class VisibilityPredictor:
             schedule,
             validation=None if validation is None else batches(validation),
             seed=seed,
+            bfloat16=True,
             progress=f"Training the {architecture} predictor" if progress else None,
             checkpoint=None if checkpoint is None else Path(checkpoint),
             identity={"architecture": architecture, "data": training.fingerprint()},
@@ -228,7 +233,7 @@ class VisibilityPredictor:
 def _loss(
     network: nn.Module, splitting: Tensor, length: Tensor, visibility: Tensor, sigma: Tensor
 ) -> Tensor:
-    logit, log_sigma = network(splitting, length)
+    logit, log_sigma = (output.float() for output in network(splitting, length))
     # Both terms are least at the mean, like a squared error. The Poisson deviance attends more to
     # weak disorder, and the cross-entropy keeps its gradient where tanh saturates.
     deviance = log_sigma.exp() - sigma - sigma * log_sigma + torch.xlogy(sigma, sigma)

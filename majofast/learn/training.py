@@ -120,6 +120,7 @@ def fit(
     *,
     validation: Batches | None = None,
     seed: int = 0,
+    bfloat16: bool = False,
     progress: str | None = None,
     checkpoint: Path | None = None,
     identity: Mapping[str, Any] | None = None,
@@ -133,6 +134,9 @@ def fit(
         Called as ``loss(network, *batch)``, with the batch as tensors on the device.
     validation
         Scored after each epoch; the best weights are kept.
+    bfloat16
+        Multiply in bfloat16 on a CPU that has instructions for it, which halves the time. The
+        weights and the validation stay in float32.
     progress
         A label for progress on standard error. None is silent.
     checkpoint
@@ -159,7 +163,9 @@ def fit(
             network.train()
             for batch in islice(batches.epoch(np.random.default_rng([seed, epoch])), done, None):
                 rate = min((spent + 1e-3) / WARMUP_SHARE, 1 - spent) * schedule.learning_rate
-                epoch_loss += _step(network, loss(network, *_on(device, batch)), optimizers, rate)
+                with torch.autocast("cpu", torch.bfloat16, bfloat16 and _has_bfloat16()):
+                    value = loss(network, *_on(device, batch))
+                epoch_loss += _step(network, value, optimizers, rate)
                 done += 1
                 history.steps += 1
                 history.epochs = history.steps / len(batches)
@@ -186,6 +192,11 @@ def fit(
     network.zero_grad()
     network.cpu().eval()
     return history
+
+
+def _has_bfloat16() -> bool:
+    # An older torch cannot say, and emulated bfloat16 is slower than float32.
+    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
 
 
 def _optimizers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
