@@ -10,10 +10,11 @@ import numpy as np
 
 from majofast import Leads, visibility
 from majofast.inference.classifier import PRETRAINED, Classifier
+from majofast.inference.examples import bulk_labelled
 from majofast.inference.instrument import blur, misjudge_g_factor
 from majofast.inference.scores import calibration_error, classify_rows, reliability, score, share
 from majofast.inference.verdict import CONFIDENT, classify
-from majofast.inference.wires import Wires
+from majofast.learn import Wires
 from majofast.report.verdict import reliability_figure
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
 
@@ -36,12 +37,12 @@ class Trial:
             config = SweepConfig.from_toml(PRETRAINED / "training.toml", **changes)
         run_sweep(config, FOLDER / f"{name}.h5", progress=False)
         self.sweep = SweepFile(FOLDER / f"{name}.h5")
-        self.wires = Wires.read(self.sweep, self.sweep.finished)
-        self.truth = self.wires.visibility < 0
-        self.unresolved = self.wires.splitting < FLOOR
+        self.wires = bulk_labelled(Wires.from_sweep(self.sweep.path))
+        self.truth = self.wires.read("visibility") < 0
+        self.unresolved = self.wires.read("splitting") < FLOOR
         random = np.random.default_rng(seed)
         self.zeeman = misjudge_g_factor(np.tile(self.wires.zeeman, (wires, 1)), random)
-        self.energy = blur(self.wires.splitting, noise, floor, random)
+        self.energy = blur(self.wires.read("splitting"), noise, floor, random)
         self.answers = classify_rows(MODEL, self.zeeman, self.energy, self.wires.length)
         self.verdicts = np.array([answer.verdict for answer in self.answers])
         self.p = np.full(self.truth.shape, np.nan)
@@ -166,7 +167,11 @@ def lead_dependence(main):
 
 def outside(main, count=400):
     random = np.random.default_rng(7020)
-    zeeman, true, length = main.zeeman[:count], main.wires.splitting[:count], main.wires.length
+    zeeman, true, length = (
+        main.zeeman[:count],
+        main.wires.read("splitting")[:count],
+        main.wires.length,
+    )
 
     def between(low, high):
         return random.uniform(low, high, (count, 1))

@@ -12,10 +12,11 @@ import pandas as pd
 
 from majofast import Leads, conductance
 from majofast.inference.classifier import PRETRAINED
+from majofast.inference.examples import bulk_labelled
 from majofast.inference.instrument import blur
 from majofast.inference.scores import calibration_error, share
 from majofast.inference.verdict import CONFIDENT
-from majofast.inference.wires import Wires
+from majofast.learn import Wires
 from majofast.measured import classify, zeeman_per_tesla
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
 from majofast.wire.transport import BOLTZMANN
@@ -71,11 +72,11 @@ def report(title, answers, wires, rows):
         if answer.verdict == "topological":
             low, high = max(answer.windows, key=lambda window: window[1] - window[0])
             inside = at[(answer.zeeman >= low) & (answer.zeeman <= high)]
-            wrong.append(np.mean(wires.visibility[row, inside] < 0) <= 0.5)
-    truth, answered = wires.visibility[rows] < 0, np.isfinite(p)
+            wrong.append(np.mean(wires.read("visibility")[row, inside] < 0) <= 0.5)
+    truth, answered = wires.read("visibility")[rows] < 0, np.isfinite(p)
     print(
         f"| {title} | {len(rows)} "
-        f"| {share(np.abs(level - wires.splitting[rows]).ravel() < 0.01):.0%} "
+        f"| {share(np.abs(level - wires.read('splitting')[rows]).ravel() < 0.01):.0%} "
         f"| {1 - len(covered) / len(rows):.1%} "
         f"| {calibration_error(p[answered], truth[answered]):.3f} "
         f"| {share(truth[p > CONFIDENT]):.1%} | {share(p[truth] > CONFIDENT):.1%} "
@@ -90,10 +91,10 @@ def main(folder="results/measured", count=300, seed=SEED):
     config = SweepConfig.from_toml(PRETRAINED / "training.toml", **settings)
     run_sweep(config, folder / f"{count}.h5", progress=False)
     sweep = SweepFile(folder / f"{count}.h5")
-    wires = Wires.read(sweep, sweep.finished)
+    wires = bulk_labelled(Wires.from_sweep(sweep.path))
     wire, _, potential = sweep.device(0)
     check_thermal_average(wire, wires.zeeman[::8], potential)
-    ideal = blur(wires.splitting, 0.002, 0.005, np.random.default_rng(config.seed))
+    ideal = blur(wires.read("splitting"), 0.002, 0.005, np.random.default_rng(config.seed))
     routes = {"True lowest level": [], "Map of one end": [], "Maps of both ends": []}
     for row, length in enumerate(wires.length):
         if not (path := folder / f"{row}.csv").exists():

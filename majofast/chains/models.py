@@ -1,10 +1,10 @@
 """The two chains, each infinite and in its ground state."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from majofast.chains import matrices
 from majofast.chains.fourier import Array, phase_coefficients
 from majofast.errors import InputError
+from majofast.support.checks import number, one_of, real_array, whole_number
 
 INPUT_TYPES = ("I", "II", "III")
 MAX_BLOCK = 2000
@@ -19,6 +20,8 @@ MAX_RESULT_BYTES = 16 * 10**9
 # Matrix entries worked on at once, so that a scan needs little more memory than its result.
 _BATCH_ENTRIES = 2**18
 _BATCH_POINTS = 4096
+# The chains have no unit of energy, so any finite number will do.
+_LARGEST = sys.float_info.max
 
 
 class Chain(ABC):
@@ -63,10 +66,7 @@ class Chain(ABC):
         dtype : dtype
             Of the result. The arithmetic is always in double precision.
         """
-        if kind not in INPUT_TYPES:
-            raise InputError(f"kind is {kind!r}; choose one of {', '.join(INPUT_TYPES)}.")
-        if _number("tau", tau) < 0:
-            raise InputError(f"tau is {tau}; give 0 or a positive width such as 1e-3.")
+        kind, tau = one_of("kind", kind, INPUT_TYPES), _number("tau", tau, low=0)
         if kind == "I":
             return self._map(lambda k: (matrices.majorana_matrix(k) + 1) / 2, sites, 2, dtype)
         if kind == "II":
@@ -84,8 +84,7 @@ class Chain(ABC):
     def _map(
         self, compute: Callable[[Array], Array], sites: int, rank: int, dtype: DTypeLike = float
     ) -> Array:
-        if not isinstance(sites, Integral) or not 1 <= sites <= MAX_BLOCK:
-            raise InputError(f"sites is {sites!r}; give a whole number from 1 to {MAX_BLOCK}.")
+        sites = whole_number("sites", sites, 1, MAX_BLOCK)
         a, b, c = self._symbol()
         offsets, factors = self._layout(sites)
         shape = (2 * sites,) * rank
@@ -176,14 +175,9 @@ class SSH(Chain):
         return direction * (cell[:, None] - cell), -np.abs(direction).astype(float)
 
 
-def _number(name: str, value: float) -> float:
-    if not isinstance(value, Real) or not np.isfinite(value):
-        raise InputError(f"{name} is {value!r}; give one finite real number.")
-    return float(value)
+def _number(name: str, value: float, low: float = -_LARGEST) -> float:
+    return number(name, value, low, _LARGEST)
 
 
 def _scan(name: str, value: ArrayLike) -> Array:
-    values = np.asarray(value)
-    if values.dtype.kind not in "iuf" or not np.isfinite(values).all():
-        raise InputError(f"{name} is {values}; give a finite real number or an array of them.")
-    return values.astype(float)
+    return real_array(name, value, _LARGEST)

@@ -1,11 +1,12 @@
 """The `entanglement` command."""
 
+import sys
 from typing import Annotated
 
 import typer
 
 from majofast.cli.learn import Folder, Overwrite, Seed
-from majofast.errors import InputError
+from majofast.support.ranges import parse_range
 
 app = typer.Typer()
 
@@ -53,7 +54,7 @@ def entanglement(
     overwrite: Overwrite = False,
 ) -> None:
     """Find a chain's phase transitions from its entanglement, without labels."""
-    span = None if scan_range is None else _parse_range(scan_range)
+    span = None if scan_range is None else parse_range("--range", scan_range, sys.maxsize)
 
     from majofast.report.entanglement import transition_texts
     from majofast.studies.entanglement import ChainScan, entanglement_study
@@ -78,14 +79,3 @@ def entanglement(
     for note in summary["notes"]:
         print(note)
     print(f"Report: {output / 'report.html'}")
-
-
-def _parse_range(text: str) -> tuple[float, float, int]:
-    try:
-        start, stop, count = text.split(":")
-        return float(start), float(stop), int(count)
-    except ValueError:
-        raise InputError(
-            f"--range is {text!r}; write START:STOP:COUNT with a whole number of points, "
-            "as in -2:3:1001."
-        ) from None

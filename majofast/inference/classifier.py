@@ -3,21 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cache
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-import majofast.learn  # noqa: F401  (first: it names a missing extra)
 from majofast.errors import InputError
-from majofast.inference.domain import MIN_POINTS, Domain
-from majofast.inference.network import CurveNetwork, features
-from majofast.learn.model_file import load_model, save_model
+from majofast.inference.coverage import MIN_POINTS, Coverage
+from majofast.learn.model_file import load_model, save_model  # first: it names a missing extra
+from majofast.learn.torch_state import isolated, restored
+from majofast.support.files import PathLike, user_path
 
 # isort: split
 import torch
+
+from majofast.inference.network import CurveNetwork, features
 
 KIND = "classifier"
 PRETRAINED = Path(__file__).parent / "pretrained"
@@ -25,7 +26,7 @@ PRETRAINED = Path(__file__).parent / "pretrained"
 ARCHITECTURE = 1
 
 
-class Prediction(NamedTuple):
+class Inference(NamedTuple):
     """Per field, `p_topological` and `visibility`; per curve, the rest.
 
     `sigma` holds the 5%, 50% and 95% points in meV. `strangeness` above 0 marks a curve that is
@@ -54,7 +55,7 @@ class Classifier:
     """The model behind `classify`. `origin` records its sweep settings and training."""
 
     network: CurveNetwork
-    domain: Domain
+    domain: Coverage
     calibration: Calibration = Calibration()
     origin: Mapping[str, Any] = field(default_factory=dict)
 
@@ -65,23 +66,25 @@ class Classifier:
         return Classifier.load(PRETRAINED)
 
     @classmethod
-    def load(cls, folder: str | PathLike[str]) -> "Classifier":
+    def load(cls, folder: PathLike) -> "Classifier":
         """Load a saved classifier, or the one in the output folder of `majofast run`."""
-        stage = Path(folder, KIND)
-        tensors, description = load_model(stage if stage.is_dir() else Path(folder), KIND)
+        folder = user_path(folder, "model")
+        tensors, description = load_model(
+            folder / KIND if (folder / KIND).is_dir() else folder, KIND
+        )
         if description["architecture"] != ARCHITECTURE:
             raise InputError(f"{folder} holds a newer kind of classifier: upgrade majofast.")
-        with torch.device("meta"):
-            network = CurveNetwork(description["widths"])
-        network.load_state_dict(tensors, assign=True)
+        # Files may hold the attention layers' dense part under either name.
+        tensors = {name.replace(".digest.", ".dense."): value for name, value in tensors.items()}
+        network = restored(lambda: CurveNetwork(description["widths"]), tensors)
         limits: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in description["domain"].items()
         }
         calibration = Calibration(**description["calibration"])
-        return cls(network.eval(), Domain(**limits), calibration, description["origin"])
+        return cls(network, Coverage(**limits), calibration, description["origin"])
 
-    def save(self, folder: str | PathLike[str]) -> None:
+    def save(self, folder: PathLike) -> None:
         """Write classifier.safetensors and classifier.json into `folder`."""
         description = {
             "architecture": ARCHITECTURE,
@@ -90,18 +93,18 @@ class Classifier:
             "calibration": asdict(self.calibration),
             "origin": self.origin,
         }
-        save_model(Path(folder), KIND, self.network.state_dict(), description)
+        save_model(folder, KIND, self.network.state_dict(), description)
 
+    @isolated()
     def outputs(
         self, zeeman: np.ndarray, energy: np.ndarray, length: np.ndarray
     ) -> list[np.ndarray]:
         """The network's four uncalibrated outputs for rows of curves."""
         inputs = torch.from_numpy(features(zeeman, energy, length, self.domain))
-        with torch.no_grad():
-            parts = [self.network(chunk) for chunk in inputs.split(256)]
+        parts = [self.network(chunk) for chunk in inputs.split(256)]
         return [torch.cat(output).double().numpy() for output in zip(*parts, strict=True)]
 
-    def predict(self, zeeman: np.ndarray, energy: np.ndarray, length: float) -> Prediction:
+    def predict(self, zeeman: np.ndarray, energy: np.ndarray, length: float) -> Inference:
         """Predict for one curve in meV, ascending in field. `classify` adds the checks."""
         # A curve denser than the training data is dealt out into several that are not.
         dense = round(self.domain.field_step * (len(zeeman) - 1) / np.ptp(zeeman))
@@ -125,7 +128,7 @@ class Classifier:
         fitted = self.calibration
         lower, median, upper = sigma.mean(axis=0)
         lower, upper = lower - fitted.lower_margin, upper + fitted.upper_margin
-        return Prediction(
+        return Inference(
             merged(expit(fitted.logit_scale * logit + fitted.logit_shift)),
             merged(visibility),
             from_root_scale(
@@ -135,11 +138,11 @@ class Classifier:
         )
 
 
-def to_root_scale(sigma: np.ndarray, domain: Domain) -> np.ndarray:
+def to_root_scale(sigma: np.ndarray, domain: Coverage) -> np.ndarray:
     """Sigma as the network gives it. The root keeps weak disorder from being neglected."""
     return np.sqrt(sigma / (domain.sigma[1] or 1.0))
 
 
-def from_root_scale(root: np.ndarray, domain: Domain) -> np.ndarray:
+def from_root_scale(root: np.ndarray, domain: Coverage) -> np.ndarray:
     """The inverse of `to_root_scale`, kept within the simulated range."""
     return np.clip(domain.sigma[1] * root.clip(0) ** 2, *domain.sigma)

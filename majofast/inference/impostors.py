@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from majofast.inference.domain import Domain
+from majofast.inference.coverage import Coverage
 
 
 def make_impostors(
-    zeeman: np.ndarray, energy: np.ndarray, domain: Domain, random: np.random.Generator
+    zeeman: np.ndarray, energy: np.ndarray, domain: Coverage, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Spoil or replace each row of noiseless curves in one of several ways."""
     rows, points = energy.shape

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from majofast.inference.domain import G_FACTOR_ERROR, MAX_START, MIN_SPAN, Domain
+from majofast.inference.coverage import G_FACTOR_ERROR, MAX_START, MIN_SPAN, Coverage
 
 
 def choose_fields(grid: int, rows: int, points: int, random: np.random.Generator) -> np.ndarray:
@@ -51,7 +51,7 @@ def blur(
     return np.abs(np.where(seen < floor, unresolved, seen) + scatter * noise_last)
 
 
-def measure(energy: np.ndarray, domain: Domain, random: np.random.Generator) -> np.ndarray:
+def measure(energy: np.ndarray, domain: Coverage, random: np.random.Generator) -> np.ndarray:
     """The levels as read by instruments of every quality that the domain allows."""
     rows = len(energy)
     real = _some(0.93, rows, random)

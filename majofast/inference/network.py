@@ -12,14 +12,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from majofast.inference.domain import Domain
+from majofast.inference.coverage import Coverage
+from majofast.learn.layers import Attention, pad_fields
 
 FEATURES = 9
 SIGMA_QUANTILES = (0.05, 0.5, 0.95)
 
 
 def features(
-    zeeman: np.ndarray, energy: np.ndarray, length: np.ndarray, domain: Domain
+    zeeman: np.ndarray, energy: np.ndarray, length: np.ndarray, domain: Coverage
 ) -> np.ndarray:
     """The network's input, (curves, points, FEATURES), in units of the domain's scales."""
     level, field = energy / domain.gap[1], zeeman / domain.max_field
@@ -49,7 +50,9 @@ class CurveNetwork(nn.Module):
         self.stem = nn.Linear(3 * FEATURES, widths[0])
         self.encode = nn.ModuleList(_Local(width) for width in widths[:-1])
         self.halve = nn.ModuleList(nn.Linear(2 * fine, coarse) for fine, coarse in pairwise(widths))
-        self.mix = nn.Sequential(_Global(widths[-1]), _Global(widths[-1]))
+        self.mix = nn.Sequential(
+            *(Attention(widths[-1], nn.ReLU, merge_bias=True) for _ in range(2))
+        )
         self.expand = nn.ModuleList(
             nn.Linear(coarse, 2 * fine) for fine, coarse in pairwise(widths)
         )
@@ -66,9 +69,7 @@ class CurveNetwork(nn.Module):
         x, skips = self.stem(_with_neighbours(inputs)), []
         for encode, halve in zip(self.encode, self.halve, strict=True):
             skips.append(x := encode(x))
-            if x.shape[1] % 2:
-                x = torch.cat([x, x[:, -1:]], dim=1)
-            x = halve(x.reshape(len(x), -1, 2 * x.shape[2]))
+            x = halve(pad_fields(x, 2).reshape(len(x), -1, 2 * x.shape[2]))
         x = self.mix(x)
         below, median, above, impostor = self.per_curve(torch.cat([x.mean(1), x.amax(1)], 1)).T
         for level, skip in reversed(list(enumerate(skips))):
@@ -94,20 +95,3 @@ class _Local(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.second(_with_neighbours(self.first(_with_neighbours(x)).relu()))
-
-
-class _Global(nn.Module):
-    def __init__(self, width: int, heads: int = 4) -> None:
-        super().__init__()
-        self.heads = heads
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Linear(width, width)
-        self.digest = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
-        )
-
-    def forward(self, x: Tensor) -> Tensor:
-        query, key, value = self.project(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value)
-        x = x + self.merge(attended.transpose(1, 2).flatten(2))
-        return x + self.digest(x)

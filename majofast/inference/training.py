@@ -1,28 +1,28 @@
 """Train a classifier on simulated wires, then calibrate it on others."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from scipy.optimize import minimize
 from scipy.special import expit
-
-import majofast.learn  # noqa: F401  (first: it names a missing extra)
-from majofast.inference import instrument
-from majofast.inference.classifier import Calibration, Classifier, to_root_scale
-from majofast.inference.domain import Domain
-from majofast.inference.impostors import make_impostors
-from majofast.inference.network import SIGMA_QUANTILES, CurveNetwork, features
-from majofast.inference.wires import Wires
-from majofast.learn.training import Schedule, fit, seeded
-from majofast.measured.data import Curve
-
-# isort: split
-import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from majofast.inference import instrument
+from majofast.inference.classifier import Calibration, Classifier, to_root_scale
+from majofast.inference.coverage import Coverage
+from majofast.inference.examples import at_chosen_fields, coverage_of
+from majofast.inference.impostors import make_impostors
+from majofast.inference.network import SIGMA_QUANTILES, CurveNetwork, features
+from majofast.learn.torch_state import seeded
+from majofast.learn.training import TrainingSchedule, fit
+from majofast.learn.wires import Wires
+from majofast.measured.data import Curve
 
 BATCH_SIZE = 112
 IMPOSTORS_PER_BATCH = 16
@@ -47,8 +47,8 @@ def fit_classifier(
     `origin` is JSON that describes the wires. It is saved with the model, and a `checkpoint`
     is resumed only if it matches.
     """
-    domain = training.domain()
-    schedule = Schedule(epochs, core_minutes, 4e-3, weight_decay=0.03, optimizer="muon")
+    domain = coverage_of(training)
+    schedule = TrainingSchedule(epochs, core_minutes, 4e-3, weight_decay=0.03, optimizer="muon")
     with seeded(seed):
         network = CurveNetwork()
     history = fit(
@@ -58,7 +58,7 @@ def fit_classifier(
         schedule,
         validation=_MeasuredBatches(validation, domain),
         seed=seed,
-        progress="training the classifier" if progress else None,
+        progress="Training the classifier" if progress else None,
         checkpoint=checkpoint,
         identity=origin,
     )
@@ -70,26 +70,26 @@ def fit_classifier(
 class _MeasuredBatches:
     """Wires measured afresh in every epoch, followed in each batch by a few impostors."""
 
-    def __init__(self, wires: Wires, domain: Domain) -> None:
+    def __init__(self, wires: Wires, domain: Coverage) -> None:
         self.wires = wires
         self.domain = domain
 
     def __len__(self) -> int:
-        return self.wires.batch_count(BATCH_SIZE)
+        return math.ceil(len(self.wires) / BATCH_SIZE)
 
     def epoch(self, random: np.random.Generator) -> Iterator[list[np.ndarray]]:
         few = slice(IMPOSTORS_PER_BATCH)
-        for rows, zeeman, energy, visibility in self.wires.batches(BATCH_SIZE, random):
+        for batch, zeeman, energy, visibility in at_chosen_fields(self.wires, BATCH_SIZE, random):
             false_zeeman, false_energy = make_impostors(
                 zeeman[few], energy[few], self.domain, random
             )
             inputs = features(
                 np.concatenate([zeeman, false_zeeman]),
                 instrument.measure(np.concatenate([energy, false_energy]), self.domain, random),
-                self.wires.length[np.concatenate([rows, rows[few]])],
+                np.concatenate([batch.length, batch.length[few]]),
                 self.domain,
             )
-            sigma = to_root_scale(self.wires.sigma[rows], self.domain)
+            sigma = to_root_scale(batch.sigma, self.domain)
             yield [inputs, visibility, sigma.astype(np.float32)]
 
 
@@ -111,10 +111,10 @@ def calibrate(classifier: Classifier, wires: Wires, seed: int = 0) -> Calibratio
     random, domain = np.random.default_rng(seed), classifier.domain
     logits, labels, below, above, scores = [], [], [], [], []
     for _ in range(-(-CALIBRATION_CURVES // len(wires))):
-        for rows, zeeman, energy, visibility in wires.batches(BATCH_SIZE, random):
-            energy, length = instrument.measure(energy, domain, random), wires.length[rows]
+        for batch, zeeman, energy, visibility in at_chosen_fields(wires, BATCH_SIZE, random):
+            energy, length = instrument.measure(energy, domain, random), batch.length
             logit, _, quantiles, impostor = classifier.outputs(zeeman, energy, length)
-            sigma = to_root_scale(wires.sigma[rows], domain)
+            sigma = to_root_scale(batch.sigma, domain)
             logits.append(logit.ravel())
             labels.append(visibility.ravel() < 0)
             below.append(quantiles[:, 0] - sigma)

@@ -1,6 +1,5 @@
 """From a curve to a verdict."""
 
-import math
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,21 +8,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from majofast.errors import InputError
+from majofast.inference.zero_modes import MIN_RUN, Run, doubt_about, find_runs, wide_runs, widest
 from majofast.measured.data import Curve, make_curve
 from majofast.measured.reading import Layout, read_curve
+from majofast.support.checks import positive
 
 if TYPE_CHECKING:
     from majofast.inference.classifier import Classifier
 
-Phase = Literal["topological", "crossover", "trivial", "outside-model"]
+# "topological" would claim that the data exclude every trivial state, which no lowest level can.
+Phase = Literal["zero-mode", "crossover", "trivial", "outside-model"]
 
 CONFIDENT = 0.9
-MIN_WINDOW = 0.1  # meV
 
 CAVEAT = (
     "This is an inference within a model, not proof. It compares the curve with simulated "
-    "single-band wires and covers the measured fields only. Trivial states can mimic Majorana "
-    "modes, and a probe at one end misses states far from it."
+    "single-band wires and covers the measured fields only. Its probabilities hold among those "
+    "wires alone: a trivial wire with a higher chemical potential and a smooth barrier can score "
+    "as high as a topological one. A probe at one end also misses states far from it."
 )
 OWN_DEVICE = (
     "If the units are right and the device really differs, train a model for it: describe it in "
@@ -39,17 +41,23 @@ class Classification:
     Attributes
     ----------
     verdict
-        `topological` if a window is at least 0.1 meV wide, `trivial` if `p_topological` nowhere
-        passes 0.5, otherwise `crossover`; or `outside-model`, with `reasons` and no predictions.
+        `zero-mode` if there are `zero_modes`, `trivial` if `p_topological` nowhere passes 0.5,
+        otherwise `crossover`; or `outside-model`, with `reasons` and no predictions. Never
+        `topological`, since trivial wires can make any lowest level that a topological one does.
     zeeman, energy
         The measured points that the answer covers.
     visibility, p_topological
         At each of those fields, the expected TV and the probability that it is negative, for the
-        wire without any dot or smooth potential at its ends.
+        wire without any dot or smooth potential at its ends. Both hold among the model's wires.
     sigma, sigma_interval
         The median disorder strength and its 90% interval.
     windows
         The first and last field of each run with `p_topological` above 0.9.
+    zero_modes
+        The same for each run, 0.1 meV or wider, with the level at zero and `p_topological` above
+        0.5.
+    alternative, next_measurement
+        For a zero mode, the trivial states that fit too, and what would decide.
     """
 
     verdict: Phase
@@ -59,7 +67,10 @@ class Classification:
     p_topological: np.ndarray | None = None
     sigma: float | None = None
     sigma_interval: tuple[float, float] | None = None
-    windows: tuple[tuple[float, float], ...] = ()
+    windows: tuple[Run, ...] = ()
+    zero_modes: tuple[Run, ...] = ()
+    alternative: str | None = None
+    next_measurement: str | None = None
     reasons: tuple[str, ...] = ()
 
     @property
@@ -78,12 +89,15 @@ class Classification:
         highest = f"{self.p_topological.max():.2f}"
         if self.verdict == "trivial":
             return f"No measured field is more likely topological than not (at most p = {highest})."
-        if self.verdict == "topological":
-            low, high = max(self.windows, key=lambda window: window[1] - window[0])
-            return f"From {low:.3g} to {high:.3g} meV, p(topological) stays above {CONFIDENT}."
+        if self.verdict == "zero-mode":
+            low, high = widest(self.zero_modes)
+            return (
+                f"The level stays near zero from {low:.3g} to {high:.3g} meV, but it cannot tell a "
+                f"Majorana mode from a trivial state. {self.alternative} {self.next_measurement}"
+            )
         return (
-            f"Some fields may be topological (up to p = {highest}), but p stays above {CONFIDENT} "
-            f"over no range of {MIN_WINDOW} meV."
+            f"Some fields may be topological (up to p = {highest} among the model's wires), but at "
+            f"those the level stays near zero over no range of {MIN_RUN} meV."
         )
 
     @property
@@ -96,11 +110,8 @@ class Classification:
             )
         if self.sigma_interval is not None:
             lower, upper = self.sigma_interval
-            windows = ", ".join(
-                f"{low:.3g} to {high:.3g} meV" if high > low else f"{low:.3g} meV"
-                for low, high in self.windows
-            )
-            rows.append((f"Windows with p > {CONFIDENT}", windows or "none"))
+            rows.append(("Zero modes", _in_words(self.zero_modes)))
+            rows.append((f"Model's p > {CONFIDENT}", _in_words(self.windows)))
             rows.append(("Disorder σ", f"{self.sigma:.2f} meV (90%: {lower:.2f} to {upper:.2f})"))
         return rows
 
@@ -114,6 +125,9 @@ class Classification:
             "sigma": self.sigma,
             "sigma_interval": self.sigma_interval and list(self.sigma_interval),
             "windows": [list(window) for window in self.windows],
+            "zero_modes": [list(run) for run in self.zero_modes],
+            "alternative": self.alternative,
+            "next_measurement": self.next_measurement,
             "zeeman": self.zeeman.tolist(),
             "energy": self.energy.tolist(),
             "visibility": None if self.visibility is None else self.visibility.tolist(),
@@ -129,7 +143,7 @@ def classify(
     model: "Classifier | str | PathLike[str] | None" = None,
     **layout: Any,
 ) -> Classification:
-    """Say whether a measured wire is topological, how disordered it is, and how sure that is.
+    """Say what a measured wire's lowest level shows, what it leaves open, and the disorder.
 
     Parameters
     ----------
@@ -146,10 +160,9 @@ def classify(
     Examples
     --------
     >>> classify("sweep.csv", length=3.0, g_factor=15).verdict  # doctest: +SKIP
-    'topological'
+    'zero-mode'
     """
-    if not (math.isfinite(length) and length > 0):
-        raise InputError(f"length must be a positive number of µm, not {length}.")
+    length = positive("length", length, "µm")
     curve = _as_curve(data, layout)
 
     from majofast.inference.classifier import Classifier
@@ -173,35 +186,40 @@ def classify(
             "length may be wrong, it may be too noisy, or it may not follow the lowest level."
         )
         return Classification("outside-model", curve, length, reasons=(reason,))
-    windows = find_windows(curve.zeeman, prediction.p_topological)
+    p, zero = prediction.p_topological, model.domain.max_floor
+    verdict, zero_modes = decide(curve, p, zero)
+    alternative = next_measurement = None
+    if zero_modes:
+        alternative, next_measurement = doubt_about(curve, widest(zero_modes), zero)
     lower, sigma, upper = prediction.sigma.tolist()
     return Classification(
-        decide(windows, prediction.p_topological),
+        verdict,
         curve,
         length,
         prediction.visibility,
-        prediction.p_topological,
+        p,
         sigma,
         (lower, upper),
-        windows,
+        find_runs(curve.zeeman, p > CONFIDENT),
+        zero_modes,
+        alternative,
+        next_measurement,
     )
 
 
-def find_windows(zeeman: np.ndarray, p_topological: np.ndarray) -> tuple[tuple[float, float], ...]:
-    """The first and last field of each confident run. A hole in the data ends a run."""
-    steps = np.diff(zeeman)
-    confident = p_topological > CONFIDENT
-    joined = confident[:-1] & confident[1:] & (steps < max(MIN_WINDOW, 1.5 * np.median(steps)))
-    starts = zeeman[confident & ~np.r_[False, joined]]
-    ends = zeeman[confident & ~np.r_[joined, False]]
-    return tuple(zip(starts.tolist(), ends.tolist(), strict=True))
+def decide(curve: Curve, p_topological: np.ndarray, zero: float) -> tuple[Phase, tuple[Run, ...]]:
+    """The verdict on a curve within the model, and its zero modes: levels up to `zero` meV."""
+    likely = p_topological > 0.5
+    if zero_modes := wide_runs(curve.zeeman, likely & (curve.energy <= zero)):
+        return "zero-mode", zero_modes
+    return "crossover" if likely.any() else "trivial", ()
 
 
-def decide(windows: tuple[tuple[float, float], ...], p_topological: np.ndarray) -> Phase:
-    """The verdict on a curve that lies within the model."""
-    if any(high - low >= MIN_WINDOW - 1e-9 for low, high in windows):
-        return "topological"
-    return "crossover" if p_topological.max() > 0.5 else "trivial"
+def _in_words(runs: tuple[Run, ...]) -> str:
+    texts = [
+        f"{low:.3g} to {high:.3g} meV" if high > low else f"{low:.3g} meV" for low, high in runs
+    ]
+    return ", ".join(texts) or "none"
 
 
 def _as_curve(data: Any, layout: dict[str, Any]) -> Curve:

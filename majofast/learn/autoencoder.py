@@ -1,7 +1,6 @@
 """Compression of curves of shape (wires, channels, fields) to a few latent numbers."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,17 +9,18 @@ from sklearn.decomposition import PCA
 from torch import Tensor, nn
 from torch.nn import functional
 
-from majofast.errors import InputError
 from majofast.learn.layers import FieldConvolution, FieldDoubling, pad_fields, round_up
-from majofast.learn.training import Batches, History, Schedule, default_device, fit, seeded
+from majofast.learn.torch_state import default_device, isolated, seeded
+from majofast.learn.training import Batches, History, TrainingSchedule, fit
+from majofast.support.checks import whole_number
+from majofast.support.files import PathLike
 
 MOST_LATENTS = 256
 
 
-def check_latent_size(latent_size: int) -> None:
+def check_latent_size(latent_size: int) -> int:
     """Refuse a size that is no compression."""
-    if not 1 <= latent_size <= MOST_LATENTS:
-        raise InputError(f"latent_size must be from 1 to {MOST_LATENTS}, got {latent_size}")
+    return whole_number("latent_size", latent_size, 1, MOST_LATENTS)
 
 
 class Encoder(nn.Module):
@@ -28,10 +28,9 @@ class Encoder(nn.Module):
 
     def __init__(self, channels: int, fields: int, latent_size: int) -> None:
         super().__init__()
-        check_latent_size(latent_size)
         self.shape = (channels, fields, latent_size)
 
-    @torch.no_grad()
+    @isolated()
     def encode(self, curves: np.ndarray) -> np.ndarray:
         """The latent vectors of `curves`."""
         device = default_device()
@@ -79,6 +78,26 @@ class Autoencoder(Encoder):
         """The curves that `latents` stand for."""
         return self.decoder(latents)[:, : self.shape[1]].transpose(1, 2)
 
+    @isolated()
+    def keep_distances(self, curves: np.ndarray) -> None:
+        """Choose the latent coordinates whose distances best match those between `curves`.
+
+        Training fixes the latents only up to a linear map, and k-means depends on that map. This
+        one makes their distances those of the curves' linear regression on them, as PCA's are.
+        """
+        latents = self.encode(curves).astype(float)
+        # Directions that hold only rounding noise must not be blown up.
+        regression = np.linalg.pinv(latents - latents.mean(axis=0), rtol=1e-4)
+        flat = curves.reshape(len(curves), -1)
+        slopes = regression.astype(np.float32) @ (flat - flat.mean(axis=0))
+        variances, directions = np.linalg.eigh(slopes.astype(float) @ slopes.T)
+        stretch = (directions * variances.clip(0) ** 0.5).T
+        last, first = self.encoder[-1], self.decoder[0]
+        for values in last.parameters():
+            values.copy_(torch.from_numpy(stretch @ values.detach().numpy()))
+        weight = first.get_parameter("weight")
+        weight.copy_(torch.from_numpy(weight.detach().numpy() @ np.linalg.pinv(stretch, rtol=1e-6)))
+
 
 class PrincipalComponents(Encoder):
     """The linear counterpart of the autoencoder."""
@@ -88,9 +107,10 @@ class PrincipalComponents(Encoder):
 
     def __init__(self, channels: int, fields: int, latent_size: int = 15) -> None:
         super().__init__(channels, fields, latent_size)
-        self.register_buffer("mean", torch.zeros(channels * fields))
-        self.register_buffer("components", torch.zeros(latent_size, channels * fields))
+        self.register_buffer("mean", torch.zeros(channels * fields, dtype=torch.float32))
+        self.register_buffer("components", self.mean.new_zeros(latent_size, channels * fields))
 
+    @isolated()
     def fit(self, curves: np.ndarray) -> float:
         """Find the components of `curves`, and return the share of the variance that they hold."""
         flat = curves.reshape(len(curves), -1)
@@ -104,6 +124,11 @@ class PrincipalComponents(Encoder):
         return (curves.flatten(1) - self.mean) @ self.components.T
 
 
+def sample_size(fields: int) -> int:
+    """How many wires fix the principal components, or an autoencoder's distances."""
+    return max(2**23 // fields, 1000)
+
+
 def default_epochs(wires: int) -> float:
     """Six passes; more for a small sweep, and fewer once 300,000 wires have been shown."""
     return min(30.0, min(max(6 * wires, 15_000), 300_000) / wires)
@@ -111,25 +136,29 @@ def default_epochs(wires: int) -> float:
 
 def train_autoencoder(
     batches: Batches,
-    shape: tuple[int, int, int],
+    sample: np.ndarray,
+    latent_size: int,
     epochs: float,
     *,
     seed: int = 0,
     progress: bool = True,
-    checkpoint: Path | None = None,
+    checkpoint: PathLike | None = None,
     identity: Mapping[str, Any] | None = None,
 ) -> tuple[Autoencoder, History]:
-    """Train an `Autoencoder(*shape)` to the least mean squared error on unscaled curves."""
+    """Train to the least squared error on unscaled curves, then keep a `sample`'s distances."""
+    shape = (sample.shape[1], sample.shape[2], check_latent_size(latent_size))
     with seeded(seed):
         network = Autoencoder(*shape)
     history = fit(
         network,
         batches,
         lambda network, curves: functional.mse_loss(network.decode(network(curves)), curves),
-        Schedule(epochs, learning_rate=2e-3),
+        TrainingSchedule(epochs, learning_rate=2e-3),
         seed=seed,
+        bfloat16=True,
         progress="Training the autoencoder" if progress else None,
         checkpoint=checkpoint,
         identity={**(identity or {}), "shape": shape},
     )
+    network.keep_distances(sample)
     return network, history

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from majofast.errors import InputError
-from majofast.learn.model_file import write_atomically
+from majofast.support.files import write_atomically
+from majofast.support.plain import jsonable
 
 
 def write_checkpoint(
@@ -34,7 +35,7 @@ def write_checkpoint(
         for group, members in groups.items()
         for name, tensor in members.items()
     }
-    metadata = {"identity": json.dumps(identity), "state": json.dumps(state)}
+    metadata = {"identity": json.dumps(jsonable(identity)), "state": json.dumps(state)}
     write_atomically(path, save(tensors, metadata))
 
 
@@ -52,7 +53,7 @@ def read_checkpoint(
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"the checkpoint {path} is damaged: delete it to train afresh") from error
 
-    wanted = json.loads(json.dumps(identity))
+    wanted = jsonable(identity)
     if changed := [key for key in wanted | stored if wanted.get(key) != stored.get(key)]:
         raise InputError(
             f"the checkpoint {path} was made with another {', '.join(changed)}: "

@@ -7,8 +7,10 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score, silhouette_samples
+from threadpoolctl import threadpool_limits
 
 from majofast.errors import InputError
+from majofast.learn.torch_state import most_threads
 
 # The silhouette costs the square of the points; this many give its mean to about 0.003.
 SILHOUETTE_SAMPLE = 6000
@@ -48,7 +50,8 @@ def partition(
             f"too few distinct samples for k = {k} clusters "
             f"({len(np.unique(points, axis=0))} of {len(points)}): lower k or give more data"
         )
-    kmeans = KMeans(k, n_init=10, random_state=seed % 2**32).fit(points)
+    with threadpool_limits(1 if most_threads() == 1 else None, "openmp"):
+        kmeans = KMeans(k, n_init=10, random_state=seed % 2**32).fit(points)
     sample = np.random.default_rng(seed).permutation(len(points))[:sample_size]
     # A tiny cluster can miss the draw, and every cluster needs a member.
     sample = np.union1d(sample, np.unique(kmeans.labels_, return_index=True)[1])
@@ -75,5 +78,5 @@ def agreement(labels: np.ndarray, others: np.ndarray) -> float:
 
 def principal_view(points: np.ndarray) -> np.ndarray:
     """The first three principal components of `points`, with zeros for any that they lack."""
-    view = PCA(min(3, *points.shape), random_state=0).fit_transform(points)
+    view = np.asarray(PCA(min(3, *points.shape), random_state=0).fit_transform(points))
     return np.pad(view, [(0, 0), (0, 3 - view.shape[1])])

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,16 +9,21 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from majofast.learn.wires import Wires
+from majofast.support.checks import one_of
+from majofast.support.files import PathLike
 
 
 class SweepDataset(Dataset[dict[str, Tensor]]):
     """The wires of a sweep, read from disk on demand. Safe with forked or spawned workers.
 
-    An item holds float32 tensors: "splitting" (meV) and "visibility" over the fields, and the
-    numbers "sigma" (meV) and "length" (µm).
+    An item holds float32 tensors: each output of the sweep under its name, such as "splitting"
+    (meV) over the fields or "g_ll" over fields and biases, and the numbers "sigma" (meV) and
+    "length" (µm).
 
     Parameters
     ----------
+    channels
+        The outputs to read. By default, all.
     sigma_min, sigma_max
         Keep the wires in this closed range.
     partial
@@ -28,8 +32,9 @@ class SweepDataset(Dataset[dict[str, Tensor]]):
 
     def __init__(
         self,
-        path: str | Path,
+        path: PathLike,
         *,
+        channels: Sequence[str] | None = None,
         sigma_min: float | None = None,
         sigma_max: float | None = None,
         partial: bool = False,
@@ -38,6 +43,8 @@ class SweepDataset(Dataset[dict[str, Tensor]]):
             path, sigma_min=sigma_min, sigma_max=sigma_max, partial=partial
         )
         self.zeeman = self.wires.zeeman
+        names = [channels] if isinstance(channels, str) else channels or self.wires.channels
+        self.channels = [one_of("a channel", name, self.wires.channels) for name in names]
 
     def __len__(self) -> int:
         return len(self.wires)
@@ -47,13 +54,9 @@ class SweepDataset(Dataset[dict[str, Tensor]]):
 
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Tensor]]:
         wires = self.wires[np.asarray(indices)]
-        columns = {
-            "splitting": wires.read("splitting"),
-            "visibility": wires.read("visibility"),
-            "sigma": wires.sigma,
-            "length": wires.length,
-        }
+        columns = {name: wires.read(name) for name in self.channels}
+        columns |= {"sigma": wires.sigma, "length": wires.length}
         return [
-            {name: torch.tensor(values[i], dtype=torch.float32) for name, values in columns.items()}
+            {name: torch.from_numpy(np.array(values[i], "f4")) for name, values in columns.items()}
             for i in range(len(wires))
         ]

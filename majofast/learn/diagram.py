@@ -1,4 +1,4 @@
-"""The plane of sigma and length, and votes and averages over its cells."""
+"""The plane of two parameters, and votes and averages over its cells."""
 
 from dataclasses import dataclass
 
@@ -10,21 +10,21 @@ MOST_VALUES, BINS = 200, 16
 
 @dataclass(frozen=True)
 class Plane:
-    """The cells' ascending `sigma` and `length`, and the flat index of each wire's cell."""
+    """The cells' ascending `x` and `y`, and the flat index of each wire's cell."""
 
-    sigma: np.ndarray
-    length: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
     cells: np.ndarray
 
     @classmethod
-    def of(cls, sigma: np.ndarray, length: np.ndarray, most_values: int = MOST_VALUES) -> "Plane":
-        """The plane of wires with these values."""
-        (sigmas, row), (lengths, column) = _axis(sigma, most_values), _axis(length, most_values)
-        return cls(sigmas, lengths, row * len(lengths) + column)
+    def of(cls, x: np.ndarray, y: np.ndarray, most_values: int = MOST_VALUES) -> "Plane":
+        """The plane of wires with these values, which may be numbers or words."""
+        (xs, row), (ys, column) = _axis(x, most_values), _axis(y, most_values)
+        return cls(xs, ys, row * len(ys) + column)
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        """The sum of per-wire `values` in each cell, over (sigma, length)."""
-        shape = len(self.sigma), len(self.length)
+        """The sum of per-wire `values` in each cell, over (x, y)."""
+        shape = len(self.x), len(self.y)
         return np.bincount(self.cells, values, shape[0] * shape[1]).reshape(shape)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ class Plane:
 def _axis(values: np.ndarray, most_values: int) -> tuple[np.ndarray, np.ndarray]:
     distinct, index = np.unique(values, return_inverse=True)
     drawn = len(distinct) > max(BINS, len(values) / 2)
-    if len(distinct) <= most_values and not drawn:
+    if distinct.dtype.kind not in "iuf" or (len(distinct) <= most_values and not drawn):
         return distinct, index
     edges = np.linspace(distinct[0], distinct[-1], min(BINS, most_values) + 1)
     return (edges[1:] + edges[:-1]) / 2, np.digitize(values, edges[1:-1])

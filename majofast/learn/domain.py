@@ -7,25 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from majofast.errors import InputError
-from majofast.learn.wires import Wires, finite_array
+from majofast.learn.curves import same_fields
+from majofast.learn.wires import Wires
 
 if TYPE_CHECKING:
     from majofast.sweep import SweepConfig
     from majofast.wire import Leads, Nanowire
 
-# The settings of a sweep that choose wires, rather than the physics that they obey.
-SAMPLING_SETTINGS = ("seed", "realizations", "sigma", "length", "zeeman", "outputs")
-WIRE_SETTINGS = ("mu", "delta", "alpha", "mass", "spacing", "closing_field")
-LEAD_SETTINGS = {
-    "lead_mu": "mu",
-    "barrier_sites": "barrier_sites",
-    "barrier_height": "barrier_height",
-}
 REMEDY = "train a model on a sweep with those settings (`majofast train`)"
 
 
 @dataclass(frozen=True)
-class Domain:
+class TrainingDomain:
     """The physics, leads, fields and ranges of a model's training wires.
 
     Attributes
@@ -46,7 +39,7 @@ class Domain:
     settings: dict[str, Any] | None
 
     @classmethod
-    def of(cls, wires: Wires) -> "Domain":
+    def of(cls, wires: Wires) -> "TrainingDomain":
         """The domain that `wires` span."""
         peaks = np.concatenate([chunk.read("splitting").max(axis=1) for chunk in wires.chunks()])
         lowest = max(0.0, 0.95 * peaks.min() - 3 * (np.median(peaks) - peaks.min()))
@@ -59,25 +52,34 @@ class Domain:
             wires.settings,
         )
 
-    def check_fields(self, count: int, zeeman: ArrayLike | None = None) -> None:
-        """Refuse curves on another field grid."""
-        grid = f"{self.fields} fields"
-        if self.zeeman is not None:
-            grid += f" from {self.zeeman[0]:g} to {self.zeeman[-1]:g} meV"
+    def check_count(self, count: int) -> None:
+        """Refuse curves with another number of fields."""
         if count != self.fields:
             raise InputError(
-                f"the curves have {count} fields, but the model was trained on {grid}: use that "
-                f"grid, {REMEDY}, or use `majofast classify` for measured curves"
+                f"the curves have {count} fields, but the model was trained on {self._grid}: use "
+                f"that grid, {REMEDY}, or use `majofast classify` for measured curves"
             )
-        if zeeman is None:
-            return
+
+    def check_fields(self, count: int, zeeman: ArrayLike | None) -> None:
+        """Refuse curves on another field grid, or on an unknown one if the model has its own."""
+        self.check_count(count)
         if self.zeeman is None:
-            raise InputError("zeeman cannot be checked: the model was trained without a field grid")
-        given = finite_array("zeeman", zeeman)
-        if given.shape != (count,) or not np.allclose(given, self.zeeman, rtol=1e-5, atol=1e-6):
+            return
+        if zeeman is None:
             raise InputError(
-                f"zeeman differs from the model's grid of {grid}: use `model.zeeman`, or {REMEDY}"
+                "an array does not show its fields: give them as `zeeman`, or pass an xarray with "
+                f"a zeeman coordinate. The model holds for {self._grid} only"
             )
+        if not same_fields(zeeman, self.zeeman):
+            raise InputError(
+                f"zeeman differs from the model's grid of {self._grid}: compute the curves on "
+                f"that grid, or {REMEDY}"
+            )
+
+    @property
+    def _grid(self) -> str:
+        span = "" if self.zeeman is None else f" from {self.zeeman[0]:g} to {self.zeeman[-1]:g} meV"
+        return f"{self.fields} fields{span}"
 
     def check_splitting(self, splitting: np.ndarray) -> None:
         """Refuse curves (wires, fields) that are no E_s in meV of such wires."""
@@ -103,13 +105,13 @@ class Domain:
 
     def check_wires(self, wires: Wires) -> None:
         """Refuse wires on another grid, or from a sweep with other physics or leads."""
-        self.check_fields(wires.fields, None if self.zeeman is None else wires.zeeman)
+        self.check_fields(wires.fields, wires.zeeman)
         if self.settings is None or wires.settings is None:
             return
-        ours, theirs = _physics(self.settings), _physics(wires.settings)
-        for name in ours | theirs:
-            if ours.get(name) != theirs.get(name):
-                raise _mismatch(name, theirs.get(name), ours.get(name))
+        ours, theirs = (_config(x).physics() for x in (self.settings, wires.settings))
+        for name in ours:
+            if ours[name] != theirs[name]:
+                raise _mismatch(name, theirs[name], ours[name])
 
     def check_device(self, wire: "Nanowire | None", leads: "Leads | None") -> None:
         """Refuse a wire or leads that the training sweep could not have held."""
@@ -117,44 +119,18 @@ class Domain:
             return
         if self.settings is None:
             raise InputError("wire and leads cannot be checked: the model was trained on arrays")
-        config = _config(self.settings)
-        given: dict[str, Any] = {}
-        if wire is not None:
-            given |= {name: getattr(wire, name) for name in WIRE_SETTINGS}
-            if config.pairing_profile is not None:
-                del given["delta"]
-        if leads is not None:
-            for name, attribute in LEAD_SETTINGS.items():
-                left, right = np.broadcast_to(getattr(leads, attribute), 2)
-                if getattr(config, f"{name}_right") is None:
-                    given[name] = np.unique([left, right])
-                else:
-                    given |= {name: left, f"{name}_right": right}
-        for name, value in given.items():
-            trained = getattr(config, name)
-            if value is None or trained is None:
-                matches = value is trained
-            else:
-                low, high = config.bounds(name)
-                matches = bool(np.allclose(np.clip(value, low, high), value, rtol=1e-9, atol=0))
-            if not matches:
-                raise _mismatch(name, np.squeeze(value), trained)
+        for name, (given, trained) in _config(self.settings).mismatches(wire, leads).items():
+            raise _mismatch(name, given, trained)
 
 
 def _config(settings: dict[str, Any]) -> "SweepConfig":
     from majofast.sweep import SweepConfig
 
-    # A sweep's own potentials are recorded as a checksum only.
-    return SweepConfig(**settings | {"potentials": None})
-
-
-def _physics(settings: dict[str, Any]) -> dict[str, Any]:
-    # Through the config, so that a setting added since the model was saved takes its default.
-    complete = _config(settings).to_dict() | {"potentials": settings["potentials"]}
-    return {name: value for name, value in complete.items() if name not in SAMPLING_SETTINGS}
+    return SweepConfig.from_stored(settings)
 
 
 def _mismatch(name: str, given: object, trained: object) -> InputError:
+    given, trained = ("unset" if value is None else value for value in (given, trained))
     return InputError(
-        f"{name} is {given!s:.60}, but the model was trained with {trained!s:.60}: {REMEDY}"
+        f"{name} is {given!s:.60}, but in the model's training it was {trained!s:.60}: {REMEDY}"
     )

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from majofast.errors import InputError
+from majofast.learn.curves import same_fields
 from majofast.learn.features import log_splitting
 from majofast.learn.predictor import Prediction, VisibilityPredictor
+from majofast.learn.torch_state import isolated
 from majofast.learn.wires import Wires
+from majofast.support.checks import whole_number
 
 HISTOGRAM_EDGES = np.linspace(-1, 1, 51)
 
@@ -67,12 +71,23 @@ def evaluate(predictor: VisibilityPredictor, wires: Wires) -> Errors:
 
 def evaluate_neighbors(training: Wires, wires: Wires, neighbors: int = 10) -> Errors:
     """The errors of the mean over the nearest training wires, in log E_s and log L."""
+    neighbors = whole_number("neighbors", neighbors, 1, 10_000)
+    if wires.fields != training.fields or not (
+        wires.zeeman is None
+        or training.zeeman is None
+        or same_fields(wires.zeeman, training.zeeman)
+    ):
+        raise InputError("the wires must be on the same fields as the training wires")
     return Errors.of(lambda w: _neighbor_mean(training, w, neighbors), wires, 2**21)
 
 
+@isolated()
 def _neighbor_mean(training: Wires, wires: Wires, neighbors: int) -> Prediction:
     queries = _place(wires)
-    distances, nearest = torch.empty(len(wires), 0), torch.empty(len(wires), 0, dtype=torch.long)
+    distances, nearest = (
+        queries.new_empty(len(wires), 0),
+        torch.empty(len(wires), 0, dtype=torch.long),
+    )
     start = 0
     for part in training.chunks(2**24 // len(wires) * training.fields // 8):
         indices = torch.arange(start, start := start + len(part)).expand(len(wires), -1)

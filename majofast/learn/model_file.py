@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from safetensors.torch import load, save
@@ -12,27 +10,21 @@ from torch import Tensor
 
 from majofast import __version__
 from majofast.errors import InputError
+from majofast.learn.torch_state import isolated
+from majofast.support.files import PathLike, user_path, write_atomically
+from majofast.support.plain import jsonable
 
 FORMAT_VERSION = 1
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace `path` in one step, so that a kill leaves the old file or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(path.name + ".partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
-
-
+@isolated()
 def save_model(
-    folder: str | Path, kind: str, tensors: Mapping[str, Tensor], description: Mapping[str, Any]
+    folder: PathLike, kind: str, tensors: Mapping[str, Tensor], description: Mapping[str, Any]
 ) -> None:
     """Write `tensors` and their JSON `description` into `folder`, as a model of this `kind`."""
+    folder = user_path(folder, "folder")
     weights = save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()})
-    description = json.loads(json.dumps(description))
+    description = jsonable(description, keep_nan=True)
     record = {
         "format_version": FORMAT_VERSION,
         "kind": kind,
@@ -40,13 +32,15 @@ def save_model(
         "sha256": _checksum(weights, description),
         "description": description,
     }
-    write_atomically(Path(folder, f"{kind}.safetensors"), weights)
-    write_atomically(Path(folder, f"{kind}.json"), json.dumps(record, indent=1).encode() + b"\n")
+    write_atomically(folder / f"{kind}.safetensors", weights)
+    write_atomically(folder / f"{kind}.json", json.dumps(record, indent=1).encode() + b"\n")
 
 
-def load_model(folder: str | Path, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+@isolated()
+def load_model(folder: PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """Read what `save_model` wrote. Any change to the weights or the description is refused."""
-    record_path, weights_path = Path(folder, f"{kind}.json"), Path(folder, f"{kind}.safetensors")
+    folder = user_path(folder, "folder")
+    record_path, weights_path = folder / f"{kind}.json", folder / f"{kind}.safetensors"
     for path in (record_path, weights_path):
         if not path.is_file():
             raise InputError(

@@ -9,12 +9,13 @@ from majofast.learn.wires import Wires
 
 PHASES = ("topological", "crossover", "trivial")
 CLEAR_VISIBILITY = 0.5
-NEEDED_SHARE, MOST_OPPOSITE_SHARE = 0.6, 0.1
+NEEDED_SHARE, MINOR_SHARE = 0.6, 0.1
 NAMING_RULE = (
     "Names come from TV alone. Each wire's TV is averaged over the fields where TV < 0 is at least "
     "half as common as it ever gets. Below −0.5 the wire counts as topological, above +0.5 as "
-    "trivial, and between as crossover. A cluster takes the name that 60% of its wires have. It "
-    "is mixed if there is none, or if over a tenth of its wires are in the opposite phase."
+    "trivial, and between as crossover. A cluster takes the name that 60% of its wires have, "
+    "unless over a tenth are in the opposite phase. Otherwise its name lists each phase that "
+    "holds over a tenth of it."
 )
 
 
@@ -62,16 +63,20 @@ def describe_clusters(
     for k, label in labels.items():
         sizes = np.bincount(label, minlength=k)
         order = np.argsort(np.bincount(label, scores, k) / sizes, kind="stable")
-        clusters, mixed = [], 0
+        clusters = []
         for index in order:
             counts = np.bincount(phases[label == index], minlength=len(PHASES))
             shares = dict(zip(PHASES, (counts / sizes[index]).tolist(), strict=True))
-            name = max(shares, key=shares.__getitem__)
-            opposite = {"topological": shares["trivial"], "trivial": shares["topological"]}
-            if shares[name] < NEEDED_SHARE or opposite.get(name, 0) > MOST_OPPOSITE_SHARE:
-                name = f"mixed {(mixed := mixed + 1)}"
-            clusters.append(
-                Cluster(name, int(sizes[index]), shares, totals[k][index] / sizes[index])
-            )
+            mean = totals[k][index] / sizes[index]
+            clusters.append(Cluster(_name(shares), int(sizes[index]), shares, mean))
         described[k] = order, clusters
     return described
+
+
+def _name(shares: Mapping[str, float]) -> str:
+    largest = max(shares, key=shares.__getitem__)
+    opposite = {"topological": shares["trivial"], "trivial": shares["topological"]}
+    if shares[largest] >= NEEDED_SHARE and opposite.get(largest, 0) <= MINOR_SHARE:
+        return largest
+    *first, last = (phase for phase in PHASES if shares[phase] > MINOR_SHARE)
+    return f"{', '.join(first)} or {last}"

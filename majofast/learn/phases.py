@@ -1,14 +1,13 @@
 """The paper's unsupervised route: compress the curves, cluster them, and name the clusters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from sklearn.metrics import pairwise_distances_argmin
+from scipy.spatial.distance import cdist
 
 from majofast.errors import InputError
 from majofast.learn.autoencoder import (
@@ -17,20 +16,23 @@ from majofast.learn.autoencoder import (
     PrincipalComponents,
     check_latent_size,
     default_epochs,
+    sample_size,
     train_autoencoder,
 )
 from majofast.learn.clustering import best_k, partitions
-from majofast.learn.domain import Domain
+from majofast.learn.curves import with_fields
+from majofast.learn.domain import TrainingDomain
 from majofast.learn.model_file import load_model, save_model
 from majofast.learn.naming import Cluster, describe_clusters
 from majofast.learn.predictor import VisibilityPredictor
-from majofast.learn.training import Schedule, seeded
-from majofast.learn.wires import CHANNELS, WireBatches, Wires, finite_array
+from majofast.learn.torch_state import check_seed, isolated, restored
+from majofast.learn.training import TrainingSchedule
+from majofast.learn.wires import CHANNELS, WireBatches, Wires
+from majofast.support.checks import one_of, whole_number
+from majofast.support.files import PathLike
 
 KIND = "clusters"
 ENCODERS: dict[str, type[Encoder]] = {"autoencoder": Autoencoder, "pca": PrincipalComponents}
-# Principal components come from a random sample of this many numbers a channel.
-PCA_SAMPLE_VALUES = 2**23
 MOST_CLUSTERS = 50
 
 
@@ -45,32 +47,45 @@ class PhaseModel:
     channels: Sequence[str]
     centers: dict[int, np.ndarray]
     names: dict[int, list[str]]
-    domain: Domain
+    domain: TrainingDomain
 
-    def labels(self, splitting: ArrayLike, visibility: ArrayLike) -> dict[int, np.ndarray]:
-        """By k, the cluster number of each pair of curves of shape (wires, fields)."""
-        given = {
-            "splitting": np.atleast_2d(finite_array("splitting", splitting)),
-            "visibility": np.atleast_2d(finite_array("visibility", visibility)),
-        }
-        shapes = [curves.shape for curves in given.values()]
-        if shapes[0] != shapes[1] or len(shapes[0]) != 2:
-            raise InputError(f"the curves must share a shape (wires, fields), got {shapes}")
-        self.domain.check_fields(shapes[0][1])
-        latents = self.encoder.encode(np.stack([given[name] for name in self.channels], axis=1))
-        return {k: pairwise_distances_argmin(latents, c) for k, c in self.centers.items()}
+    def labels(self, curves: Mapping[str, np.ndarray]) -> dict[int, np.ndarray]:
+        """By k, each wire's cluster number, from unchecked channels of shape (wires, fields)."""
+        latents = self.encoder.encode(np.stack([curves[name] for name in self.channels], axis=1))
+        return {k: cdist(latents, c).argmin(axis=1) for k, c in self.centers.items()}
 
-    def classify(self, splitting: ArrayLike, visibility: ArrayLike, k: int) -> np.ndarray:
-        """The name of each wire's cluster among `k`. The TV may be a predicted one."""
+    def classify(
+        self,
+        splitting: ArrayLike,
+        visibility: ArrayLike,
+        k: int,
+        *,
+        zeeman: ArrayLike | None = None,
+        **channels: ArrayLike,
+    ) -> np.ndarray:
+        """The name of each wire's cluster among `k`. The TV may be a predicted one.
+
+        `zeeman` is needed as in `VisibilityPredictor.predict`, and further `channels` if the
+        clusters were found with them.
+        """
         if k not in self.names:
             raise InputError(f"k must be one of {list(self.names)}, got {k}")
-        labels = self.labels(splitting, visibility)[k]
-        self.domain.check_splitting(np.atleast_2d(np.asarray(splitting, float)))
-        return np.array(self.names[k])[labels]
+        curves = {}
+        for name, given in {"splitting": splitting, "visibility": visibility, **channels}.items():
+            values, zeeman = with_fields(name, given, zeeman)
+            curves[name] = np.atleast_2d(values)
+        if missing := [name for name in self.channels if name not in curves]:
+            raise InputError(f"these clusters were found with `{missing[0]}`: give it too")
+        shapes = [values.shape for values in curves.values()]
+        if len(set(shapes)) != 1 or len(shapes[0]) != 2:
+            raise InputError(f"the curves must share a shape (wires, fields), got {shapes}")
+        self.domain.check_fields(shapes[0][1], zeeman)
+        self.domain.check_splitting(curves["splitting"])
+        return np.array(self.names[k])[self.labels(curves)[k]]
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: PathLike) -> None:
         """Write clusters.safetensors and clusters.json into `folder`."""
-        tensors = {f"centers.{k}": torch.tensor(centers) for k, centers in self.centers.items()}
+        tensors = {f"centers.{k}": torch.from_numpy(centers) for k, centers in self.centers.items()}
         description = {
             "encoder": next(n for n, kind in ENCODERS.items() if isinstance(self.encoder, kind)),
             "shape": self.encoder.shape,
@@ -81,16 +96,18 @@ class PhaseModel:
         save_model(folder, KIND, self.encoder.state_dict() | tensors, description)
 
     @classmethod
-    def load(cls, folder: str | Path) -> "PhaseModel":
+    def load(cls, folder: PathLike) -> "PhaseModel":
         """The model that `save` or `majofast cluster` wrote into `folder`."""
         tensors, description = load_model(folder, KIND)
         names = {int(k): names for k, names in description["names"].items()}
         centers = {k: tensors.pop(f"centers.{k}").numpy() for k in names}
-        with seeded(0):
-            encoder = ENCODERS[description["encoder"]](*description["shape"])
-        encoder.load_state_dict(tensors)
+        encoder = restored(lambda: ENCODERS[description["encoder"]](*description["shape"]), tensors)
         return cls(
-            encoder, description["channels"], centers, names, Domain(**description["domain"])
+            encoder,
+            description["channels"],
+            centers,
+            names,
+            TrainingDomain(**description["domain"]),
         )
 
 
@@ -120,19 +137,17 @@ def check_options(
     wires: Wires, ks: Sequence[int], encoder: str, latent_size: int, epochs: float | None
 ) -> None:
     """Refuse what `find_phases` cannot do. The `ks` ascend."""
-    if encoder not in ENCODERS:
-        raise InputError(f"encoder must be one of {', '.join(ENCODERS)}, got {encoder!r}")
+    one_of("encoder", encoder, list(ENCODERS))
     for k in (ks[0], ks[-1]) if ks else (0,):
-        if not 2 <= k <= MOST_CLUSTERS:
-            raise InputError(f"k must be from 2 to {MOST_CLUSTERS}, got {k}")
+        whole_number("k", k, 2, MOST_CLUSTERS)
     if len(wires) <= ks[-1]:
         raise InputError(
-            f"too few wires for k = {ks[-1]} clusters: there are {len(wires)}. Lower k "
-            "(--max-k), widen the sigma range, or simulate more realizations"
+            f"too few wires for k = {ks[-1]} clusters: there are {len(wires)}. Lower "
+            "`max_k`, widen the sigma range, or simulate more realizations"
         )
     check_latent_size(latent_size)
     if epochs is not None:
-        Schedule(epochs)
+        TrainingSchedule(epochs)
 
 
 def find_phases(
@@ -145,7 +160,7 @@ def find_phases(
     epochs: float | None = None,
     seed: int = 0,
     progress: bool = True,
-    checkpoint: Path | None = None,
+    checkpoint: PathLike | None = None,
 ) -> Phases:
     """Cluster `wires` for each of `ks`. Neither sigma nor the length is used.
 
@@ -160,18 +175,21 @@ def find_phases(
     checkpoint
         A file through which interrupted training resumes.
     """
-    ks = sorted(set(ks))
+    ks, seed = sorted({whole_number("k", k, 2, MOST_CLUSTERS) for k in ks}), check_seed(seed)
     check_options(wires, ks, encoder, latent_size, epochs)
-    shape = (len(channels), wires.fields, latent_size)
+    sample = wires.sample(sample_size(wires.fields), seed).curves(channels)
     network: Encoder
-    network = linear = PrincipalComponents(*shape)
-    sample = wires.sample(max(PCA_SAMPLE_VALUES // wires.fields, 1000), seed)
-    linear_variance = linear.fit(sample.curves(channels))
+    with isolated():
+        network = linear = PrincipalComponents(
+            len(channels), wires.fields, check_latent_size(latent_size)
+        )
+    linear_variance = linear.fit(sample)
     training = None
     if encoder == "autoencoder":
         network, history = train_autoencoder(
             WireBatches(wires, lambda batch: [batch.curves(channels)]),
-            shape,
+            sample,
+            latent_size,
             default_epochs(len(wires)) if epochs is None else epochs,
             seed=seed,
             progress=progress,
@@ -187,7 +205,7 @@ def find_phases(
         labels[k] = np.argsort(order)[found[k].labels]
         centers[k], clusters[k] = found[k].centers[order], described
     names = {k: [cluster.name for cluster in clusters[k]] for k in ks}
-    model = PhaseModel(network, channels, centers, names, Domain.of(wires))
+    model = PhaseModel(network, channels, centers, names, TrainingDomain.of(wires))
     silhouette = {k: found[k].silhouette for k in ks}
     return Phases(
         model, latents, labels, clusters, silhouette, best_k(found), linear_variance, training
@@ -202,9 +220,9 @@ def chain_confusion(
     model.domain.check_wires(wires)
     counts = {k: np.zeros((k, k), int) for k in model.centers}
     for chunk in wires.chunks():
-        splitting = chunk.read("splitting")
-        true = model.labels(splitting, chunk.read("visibility"))
-        chained = model.labels(splitting, predictor.extrapolate(splitting, chunk.length).visibility)
+        curves = {name: chunk.read(name) for name in {"splitting", *model.channels}}
+        predicted = predictor.extrapolate(curves["splitting"], chunk.length).visibility
+        true, chained = model.labels(curves), model.labels(curves | {"visibility": predicted})
         for k, table in counts.items():
             np.add.at(table, (true[k], chained[k]), 1)
     return counts

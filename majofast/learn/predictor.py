@@ -13,10 +13,14 @@ from torch.nn import functional
 
 from majofast.errors import InputError
 from majofast.learn.architectures import AttentionUNet, LargeUNet, PaperNetwork
-from majofast.learn.domain import Domain
+from majofast.learn.curves import with_fields
+from majofast.learn.domain import TrainingDomain
 from majofast.learn.model_file import load_model, save_model
-from majofast.learn.training import Schedule, default_device, fit, seeded
-from majofast.learn.wires import WireBatches, Wires, finite_array
+from majofast.learn.torch_state import check_seed, default_device, isolated, restored, seeded
+from majofast.learn.training import TrainingSchedule, fit
+from majofast.learn.wires import WireBatches, Wires
+from majofast.support.checks import one_of, real_array
+from majofast.support.files import PathLike
 
 if TYPE_CHECKING:
     from majofast.wire import Leads, Nanowire
@@ -25,7 +29,7 @@ KIND = "predictor"
 PRETRAINED = Path(__file__).with_name("pretrained")
 
 
-class Recipe(NamedTuple):
+class NetworkPlan(NamedTuple):
     """A network, and the way to train it."""
 
     network: type[AttentionUNet | PaperNetwork]
@@ -34,19 +38,15 @@ class Recipe(NamedTuple):
 
 
 ARCHITECTURES = {
-    "unet": Recipe(AttentionUNet, 64, 8e-3),
-    "unet-large": Recipe(LargeUNet, 128, 5e-3),
-    "paper": Recipe(PaperNetwork, 16, 4e-3),
+    "unet": NetworkPlan(AttentionUNet, 64, 8e-3),
+    "unet-large": NetworkPlan(LargeUNet, 128, 5e-3),
+    "paper": NetworkPlan(PaperNetwork, 16, 4e-3),
 }
 
 
-def recipe(architecture: str) -> Recipe:
+def recipe(architecture: str) -> NetworkPlan:
     """The entry of `ARCHITECTURES` with this name."""
-    if architecture not in ARCHITECTURES:
-        raise InputError(
-            f"architecture must be one of {', '.join(ARCHITECTURES)}, got {architecture!r}"
-        )
-    return ARCHITECTURES[architecture]
+    return ARCHITECTURES[one_of("architecture", architecture, list(ARCHITECTURES))]
 
 
 class Prediction(NamedTuple):
@@ -69,11 +69,11 @@ class VisibilityPredictor:
         How it was trained: seed, wire counts, epochs, processor time and losses.
     """
 
-    def __init__(self, architecture: str, domain: Domain) -> None:
+    def __init__(self, architecture: str, domain: TrainingDomain, network: nn.Module) -> None:
         self.architecture = architecture
         self.domain = domain
         self.training: dict[str, Any] = {}
-        self.network = recipe(architecture).network(domain.fields).eval()
+        self.network = network
 
     @property
     def zeeman(self) -> np.ndarray | None:
@@ -86,16 +86,16 @@ class VisibilityPredictor:
         return cls.load(PRETRAINED)
 
     @classmethod
-    def load(cls, folder: str | Path) -> "VisibilityPredictor":
+    def load(cls, folder: PathLike) -> "VisibilityPredictor":
         """The model that `save` or `majofast train` wrote into `folder`."""
         tensors, description = load_model(folder, KIND)
-        with seeded(0):
-            predictor = cls(description["architecture"], Domain(**description["domain"]))
-        predictor.network.load_state_dict(tensors)
+        architecture, domain = description["architecture"], TrainingDomain(**description["domain"])
+        network = restored(lambda: recipe(architecture).network(domain.fields), tensors)
+        predictor = cls(architecture, domain, network)
         predictor.training = description["training"]
         return predictor
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: PathLike) -> None:
         """Write predictor.safetensors and predictor.json into `folder`."""
         description = {
             "architecture": self.architecture,
@@ -115,7 +115,7 @@ class VisibilityPredictor:
         core_minutes: float | None = None,
         seed: int = 0,
         progress: bool = True,
-        checkpoint: str | Path | None = None,
+        checkpoint: PathLike | None = None,
     ) -> "VisibilityPredictor":
         """Train a new model.
 
@@ -124,7 +124,7 @@ class VisibilityPredictor:
         validation
             Wires that choose the best epoch. They must not be the test set.
         architecture
-            "unet" (ours) or "paper".
+            "unet" or "unet-large" (ours), or "paper".
         epochs, core_minutes
             The budget. With neither, 8 epochs, and more for under 1,500 wires.
         checkpoint
@@ -132,13 +132,14 @@ class VisibilityPredictor:
         """
         if epochs is None and core_minutes is None:
             epochs = min(30.0, max(8.0, 12_000 / len(training)))
+        (build, batch_size, learning_rate), seed = recipe(architecture), check_seed(seed)
+        schedule = TrainingSchedule(epochs, core_minutes, learning_rate, 0.05, "muon")
         with seeded(seed):
-            predictor = cls(architecture, Domain.of(training))
-        network, (_, batch_size, learning_rate) = predictor.network, recipe(architecture)
-        schedule = Schedule(epochs, core_minutes, learning_rate, 0.05, "muon")
-        if isinstance(network, AttentionUNet):
-            sample = training.sample(2**21 // training.fields + 2, seed)
-            network.features.calibrate(torch.from_numpy(sample.read("splitting")))
+            network = build(training.fields)
+            if isinstance(network, AttentionUNet):
+                sample = training.sample(2**21 // training.fields + 2, seed)
+                network.features.calibrate(torch.from_numpy(sample.read("splitting")))
+        predictor = cls(architecture, TrainingDomain.of(training), network)
 
         if len(training) > 50_000:
             batch_size *= 2  # There are steps enough, and the optimizer's share of the time halves.
@@ -155,7 +156,7 @@ class VisibilityPredictor:
             seed=seed,
             bfloat16=True,
             progress=f"Training the {architecture} predictor" if progress else None,
-            checkpoint=None if checkpoint is None else Path(checkpoint),
+            checkpoint=checkpoint,
             identity={"architecture": architecture, "data": training.fingerprint()},
         )
         predictor.training = {"seed": seed, "wires": len(training), **asdict(history)}
@@ -178,10 +179,14 @@ class VisibilityPredictor:
             E_s in meV, of shape (wires, fields). One curve of shape (fields,) gives one result.
         length
             In µm: one for each wire, or one for all.
-        zeeman, wire, leads
+        zeeman
+            The fields of the curves in meV. Needed unless `splitting` is an xarray that has them,
+            or the model was trained without.
+        wire, leads
             If given, they are checked against what the model was trained on.
         """
-        splitting, length = finite_array("splitting", splitting), finite_array("length", length)
+        splitting, zeeman = with_fields("splitting", splitting, zeeman)
+        length = real_array("length", length)
         if splitting.ndim not in (1, 2):
             raise InputError(f"splitting must have shape (wires, fields), got {splitting.shape}")
         curves = np.atleast_2d(splitting)
@@ -200,7 +205,7 @@ class VisibilityPredictor:
             return Prediction(visibility[0], sigma[0])
         return Prediction(visibility, sigma)
 
-    @torch.no_grad()
+    @isolated()
     def extrapolate(self, splitting: np.ndarray, length: np.ndarray) -> Prediction:
         """`predict` without its checks, as for test wires just outside the trained range."""
         device = default_device()

@@ -1,29 +1,30 @@
 """The one training loop for all networks."""
 
 import math
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
 from majofast.errors import InputError, MajofastError
 from majofast.learn.checkpoint import read_checkpoint, write_checkpoint
 from majofast.learn.muon import Muon, suits_muon
+from majofast.learn.torch_state import check_seed, default_device, seeded
+from majofast.support.checks import positive
+from majofast.support.files import PathLike, user_path
+from majofast.support.progress import Progress
 
 Batch = Sequence[np.ndarray | Tensor]
 Loss = Callable[..., Tensor]
 
 CHECKPOINT_SECONDS = 20.0
 WARMUP_SHARE = 0.03
+MAX_BUDGET = 1e9
 
 
 class Batches(Protocol):
@@ -52,7 +53,7 @@ class ArrayBatches:
 
 
 @dataclass(frozen=True)
-class Schedule:
+class TrainingSchedule:
     """How long and how fast to train. The rate warms up, then falls linearly to zero.
 
     Parameters
@@ -75,9 +76,8 @@ class Schedule:
         if self.epochs is None and self.core_minutes is None:
             raise InputError("training needs a budget: give epochs or core_minutes")
         for name in ("epochs", "core_minutes", "learning_rate"):
-            value = getattr(self, name)
-            if value is not None and not 0 < value < math.inf:
-                raise InputError(f"{name} must be a positive number, got {value}")
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, positive(name, value, high=MAX_BUDGET))
 
     def spent(self, epochs: float, core_seconds: float) -> float:
         """The share of the budget that is used."""
@@ -97,32 +97,17 @@ class History:
     validation_loss: list[float] = field(default_factory=list)
 
 
-def default_device() -> torch.device:
-    """The GPU if torch sees one, else the CPU."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed torch inside the block, as for building a network, and restore its state after."""
-    if not 0 <= seed < 2**63:
-        raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, got {seed}")
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        yield
-
-
 def fit(
     network: nn.Module,
     batches: Batches,
     loss: Loss,
-    schedule: Schedule,
+    schedule: TrainingSchedule,
     *,
     validation: Batches | None = None,
     seed: int = 0,
     bfloat16: bool = False,
     progress: str | None = None,
-    checkpoint: Path | None = None,
+    checkpoint: PathLike | None = None,
     identity: Mapping[str, Any] | None = None,
     device: str | torch.device | None = None,
 ) -> History:
@@ -138,7 +123,7 @@ def fit(
         Multiply in bfloat16 on a CPU that has instructions for it, which halves the time. The
         weights and the validation stay in float32.
     progress
-        A label for progress on standard error. None is silent.
+        A label under which progress is shown. None is silent.
     checkpoint
         A file that is written every few seconds, and resumed from if it exists. The caller
         removes it once the model is saved.
@@ -147,12 +132,14 @@ def fit(
         schedule or seed is refused.
     """
     device = torch.device(device or default_device())
-    network.to(device)
-    optimizers = _optimizers(network, schedule)
+    checkpoint = None if checkpoint is None else user_path(checkpoint, "checkpoint")
+    seed, bfloat16 = check_seed(seed), bfloat16 and _has_bfloat16()
     identity = {**(identity or {}), **asdict(schedule), "seed": seed, "batches": len(batches)}
     history, best, epoch_loss = History(), dict[str, Tensor](), 0.0
 
-    with seeded(seed), _Progress(progress) as bar:
+    with seeded(seed), Progress(progress or "", shown=progress is not None) as bar:
+        network.to(device)
+        optimizers = _optimizers(network, schedule)
         if checkpoint is not None and checkpoint.exists():
             best, state = read_checkpoint(checkpoint, identity, network, optimizers)
             history, epoch_loss = History(**state["history"]), state["epoch_loss"]
@@ -163,7 +150,8 @@ def fit(
             network.train()
             for batch in islice(batches.epoch(np.random.default_rng([seed, epoch])), done, None):
                 rate = min((spent + 1e-3) / WARMUP_SHARE, 1 - spent) * schedule.learning_rate
-                with torch.autocast("cpu", torch.bfloat16, bfloat16 and _has_bfloat16()):
+                # Inside another autocast, cached copies of the weights would outlive the step.
+                with torch.autocast("cpu", torch.bfloat16, bfloat16, cache_enabled=False):
                     value = loss(network, *_on(device, batch))
                 epoch_loss += _step(network, value, optimizers, rate)
                 done += 1
@@ -171,7 +159,7 @@ def fit(
                 history.epochs = history.steps / len(batches)
                 history.core_seconds = time.process_time() - started
                 spent = schedule.spent(history.epochs, history.core_seconds)
-                bar.show(spent, f"epoch {epoch + 1}, loss {epoch_loss / done:.4g}")
+                bar.reach(spent, f"epoch {epoch + 1}, loss {epoch_loss / done:.4g}")
 
                 if done == len(batches) or spent >= 1:
                     history.training_loss.append(epoch_loss / done)
@@ -187,19 +175,21 @@ def fit(
                 if spent >= 1:
                     break
 
-    if best:
-        network.load_state_dict(best)
-    network.zero_grad()
-    network.cpu().eval()
+        if best:
+            network.load_state_dict(best)
+        network.zero_grad()
+        network.cpu().eval()
     return history
 
 
 def _has_bfloat16() -> bool:
     # An older torch cannot say, and emulated bfloat16 is slower than float32.
-    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+    return hasattr(torch.cpu, "get_capabilities") and bool(
+        torch.cpu.get_capabilities().get("avx512_bf16")
+    )
 
 
-def _optimizers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
+def _optimizers(network: nn.Module, schedule: TrainingSchedule) -> list[torch.optim.Optimizer]:
     weights = list(network.parameters())
     hidden = [w for w in weights if schedule.optimizer == "muon" and suits_muon(w)]
     others = [w for w in weights if not any(w is other for other in hidden)]
@@ -235,27 +225,3 @@ def _score(network: nn.Module, batches: Batches, loss: Loss, device: torch.devic
         total += loss(network, *_on(device, batch)).item() * len(batch[0])
         rows += len(batch[0])
     return total / rows
-
-
-class _Progress:
-    """A bar on a terminal, and a plain line for every tenth in a log."""
-
-    def __init__(self, label: str | None) -> None:
-        self.label = label
-        self.tenths = 0
-        layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
-        self.bar = tqdm(desc=label, total=1.0, bar_format=layout, disable=None if label else True)
-
-    def __enter__(self) -> "_Progress":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.bar.close()
-
-    def show(self, spent: float, state: str) -> None:
-        if not self.bar.disable:
-            self.bar.set_postfix_str(state, refresh=False)
-            self.bar.update(min(spent, 1.0) - self.bar.n)
-        elif self.label and int(10 * spent) > self.tenths:
-            self.tenths = int(10 * spent)
-            print(f"{self.label}: {min(spent, 1.0):.0%}, {state}", file=sys.stderr, flush=True)

@@ -3,15 +3,17 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from majofast.errors import InputError
+from majofast.learn.curves import with_fields
+from majofast.support.checks import number, one_of, real_array, whole_number
+from majofast.support.files import PathLike
 
 CHANNELS = ("splitting", "visibility")
 TEST_SHARE = 0.05
@@ -19,19 +21,18 @@ VALIDATION_SHARE, MOST_VALIDATION_WIRES = 0.03, 2000
 FEWEST_WIRES = 20
 
 
-def finite_array(name: str, values: ArrayLike) -> np.ndarray:
-    """`values` as floats; anything else is an error that names them."""
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind != "f":
-            array = array.astype(float, casting="same_kind")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of real numbers") from error
-    if not np.isfinite(array).all():
-        raise InputError(
-            f"{name} holds NaN or infinity: drop those wires (unfinished rows are NaN)"
-        )
-    return array
+class Source(Protocol):
+    """Where wires are read from, by row: a `SweepFile`, or arrays."""
+
+    @property
+    def outputs(self) -> tuple[str, ...]: ...
+
+    @property
+    def stored_settings(self) -> dict[str, Any] | None: ...
+
+    def read(self, name: str, rows: np.ndarray) -> np.ndarray: ...
+
+    def values(self, name: str, rows: np.ndarray) -> np.ndarray: ...
 
 
 class Split(NamedTuple):
@@ -65,12 +66,12 @@ class Wires:
     rows: np.ndarray
     patterns: np.ndarray
     settings: dict[str, Any] | None
-    source: Callable[[str, np.ndarray], np.ndarray]
+    source: Source
 
     @classmethod
     def from_sweep(
         cls,
-        path: str | Path,
+        path: PathLike,
         *,
         sigma_min: float | None = None,
         sigma_max: float | None = None,
@@ -88,7 +89,7 @@ class Wires:
             raise InputError(
                 f"{path} is a partial sweep ({len(rows):,} of {file.rows:,} wires are finished): "
                 "run its sweep command again to finish it"
-                + (", or use the finished wires with --partial" if len(rows) else "")
+                + (", or use the finished wires with `partial`" if len(rows) else "")
             )
         wires = cls(
             len(file.zeeman),
@@ -98,7 +99,7 @@ class Wires:
             rows,
             file.disorder_ids(rows),
             file.config.to_dict(),
-            file.read,
+            file,
         )
         return wires.within(sigma_min, sigma_max)
 
@@ -110,31 +111,44 @@ class Wires:
         length: ArrayLike,
         sigma: ArrayLike,
         zeeman: ArrayLike | None = None,
+        **channels: ArrayLike,
     ) -> "Wires":
-        """Wires from curves of shape (wires, fields), and one length and sigma for each."""
-        curves = {
-            "splitting": finite_array("splitting", splitting),
-            "visibility": finite_array("visibility", visibility),
-        }
-        length, sigma = finite_array("length", length), finite_array("sigma", sigma)
-        shape = curves["splitting"].shape
-        if len(shape) != 2 or curves["visibility"].shape != shape or 0 in shape:
+        """Wires from curves of shape (wires, fields), and one length and sigma for each.
+
+        Further `channels` have shape (wires, ...).
+        """
+        splitting, grid = with_fields("splitting", splitting, zeeman)
+        visibility, grid = with_fields("visibility", visibility, grid)
+        length, sigma = real_array("length", length), real_array("sigma", sigma)
+        shape = splitting.shape
+        if len(shape) != 2 or visibility.shape != shape or 0 in shape:
             raise InputError(
                 "splitting and visibility must both have shape (wires, fields), "
-                f"got {shape} and {curves['visibility'].shape}"
+                f"got {shape} and {visibility.shape}"
             )
         if length.shape != shape[:1] or sigma.shape != shape[:1]:
             raise InputError(
                 f"length and sigma need one value for each of {shape[0]} wires, "
                 f"got shapes {length.shape} and {sigma.shape}"
             )
-        if length.min() <= 0 or sigma.min() < 0 or curves["splitting"].min() < 0:
+        if length.min() <= 0 or sigma.min() < 0 or splitting.min() < 0:
             raise InputError("length must be positive, and sigma and splitting not negative")
-        grid = None if zeeman is None else finite_array("zeeman", zeeman)
         if grid is not None and grid.shape != shape[1:]:
             raise InputError(f"zeeman must have shape {shape[1:]} like a curve, got {grid.shape}")
-        rows = np.arange(shape[0])
-        return cls(shape[1], grid, sigma, length, rows, rows, None, _Arrays(curves))
+        arrays = {"splitting": splitting, "visibility": visibility}
+        for name, values in channels.items():
+            arrays[name] = real_array(name, values, keep_float32=True)
+            if arrays[name].shape[:1] != shape[:1]:
+                raise InputError(
+                    f"{name} must have shape ({shape[0]}, ...), got {arrays[name].shape}"
+                )
+        rows, source = np.arange(shape[0]), _Arrays(arrays, {"sigma": sigma, "length": length})
+        return cls(shape[1], grid, sigma, length, rows, rows, None, source)
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The names that `read` takes."""
+        return self.source.outputs
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -145,8 +159,10 @@ class Wires:
 
     def within(self, sigma_min: float | None = None, sigma_max: float | None = None) -> "Wires":
         """The wires with sigma in a closed range; None leaves that side open."""
-        low = 0.0 if sigma_min is None else sigma_min
-        high = math.inf if sigma_max is None else sigma_max
+        low = 0.0 if sigma_min is None else number("sigma_min", sigma_min, -math.inf, math.inf)
+        high = (
+            math.inf if sigma_max is None else number("sigma_max", sigma_max, -math.inf, math.inf)
+        )
         inside = (self.sigma >= low) & (self.sigma <= high)
         if not inside.any():
             raise InputError(
@@ -156,12 +172,20 @@ class Wires:
         return self[inside]
 
     def read(self, channel: str) -> np.ndarray:
-        """The "splitting" or "visibility" of all these wires: float32 of shape (wires, fields)."""
-        return self.source(channel, self.rows).astype(np.float32, copy=False)
+        """One of the `channels` for all these wires: float32 of shape (wires, fields, ...)."""
+        values = self.source.read(one_of("channel", channel, self.channels), self.rows)
+        return values.astype(np.float32, copy=False)
+
+    def values(self, setting: str) -> np.ndarray:
+        """Each wire's value of a setting, such as "mu" or "kind"."""
+        return self.source.values(setting, self.rows)
 
     def curves(self, channels: Sequence[str] = CHANNELS) -> np.ndarray:
         """Several channels, stacked to (wires, channels, fields)."""
-        return np.stack([self.read(channel) for channel in channels], axis=1)
+        arrays = [self.read(channel) for channel in channels]
+        if not arrays or any(array.shape[1:] != (self.fields,) for array in arrays):
+            raise InputError(f"channels must name curves over the fields, not {channels!r}")
+        return np.stack(arrays, axis=1)
 
     def chunks(self, values: int = 2**18) -> Iterator["Wires"]:
         """Consecutive parts, of about `values` numbers a channel."""
@@ -170,27 +194,31 @@ class Wires:
 
     def sample(self, count: int, seed: int = 0) -> "Wires":
         """At most `count` wires, drawn at random and kept in order."""
-        return self[np.sort(np.random.default_rng(seed).permutation(len(self))[:count])]
+        return self[np.sort(_shuffled(len(self), seed)[:count])]
 
-    def split(self, seed: int = 0) -> Split:
-        """Set 5% aside for the test, and a little of the other 95% for validation."""
+    def split(
+        self, seed: int = 0, *, test: float = TEST_SHARE, validation: float | None = None
+    ) -> Split:
+        """Set shares aside for the test and for validation: 5%, and 3% up to 2,000 wires."""
+        if validation is None:
+            validation = min(VALIDATION_SHARE, MOST_VALIDATION_WIRES / max(1, len(self)))
+        test, validation = number("test", test, 0, 0.45), number("validation", validation, 0, 0.45)
         patterns, pattern_of_wire = np.unique(self.patterns, return_inverse=True)
         if len(patterns) < FEWEST_WIRES:
             raise InputError(
                 f"too few wires to train on: {len(patterns)} independent ones, where a 95/5 split "
                 f"needs {FEWEST_WIRES}. Simulate more realizations, or widen the sigma range"
             )
-        place = np.random.default_rng(seed).permutation(len(patterns))[pattern_of_wire]
-        test = round(TEST_SHARE * len(patterns))
-        share = min(VALIDATION_SHARE, MOST_VALIDATION_WIRES / len(self))
-        held = test + max(1, round(share * len(patterns)))
+        place = _shuffled(len(patterns), seed)[pattern_of_wire]
+        tested = max(1, round(test * len(patterns)))
+        held = tested + max(1, round(validation * len(patterns)))
         return Split(
-            self[place >= held], self[(place >= test) & (place < held)], self[place < test]
+            self[place >= held], self[(place >= tested) & (place < held)], self[place < tested]
         )
 
     def fingerprint(self) -> str:
         """A digest that tells these wires from others."""
-        digest = hashlib.sha256(json.dumps(self.settings, sort_keys=True).encode())
+        digest = hashlib.sha256(json.dumps(self.source.stored_settings, sort_keys=True).encode())
         digest.update(self.rows.astype("<i8").tobytes())
         if self.settings is None:
             digest.update(np.stack([self.sigma, self.length]).tobytes())
@@ -199,12 +227,25 @@ class Wires:
         return digest.hexdigest()[:16]
 
 
+def _shuffled(count: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(whole_number("seed", seed, 0, 2**64)).permutation(count)
+
+
 @dataclass(frozen=True)
 class _Arrays:
-    curves: dict[str, np.ndarray]
+    channels: Mapping[str, np.ndarray]
+    settings: Mapping[str, np.ndarray]
+    stored_settings = None
 
-    def __call__(self, channel: str, rows: np.ndarray) -> np.ndarray:
-        return self.curves[channel][rows]
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(self.channels)
+
+    def read(self, name: str, rows: np.ndarray) -> np.ndarray:
+        return self.channels[name][rows]
+
+    def values(self, name: str, rows: np.ndarray) -> np.ndarray:
+        return self.settings[one_of("setting", name, list(self.settings))][rows]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, YELLOW, GREY = "#CC79A7", "#56B4E9", "#F0E442", "#777777"
 
 PHASE_COLORS = {"topological": GREEN, "crossover": ORANGE, "trivial": BLUE, "outside-model": GREY}
+VERDICT_COLORS = {**PHASE_COLORS, "zero-mode": PURPLE}
 # For series and clusters that are no phase, and so must not borrow a phase's colour.
 OTHER_COLORS = (PURPLE, GREY, RED, SKY, YELLOW, "#000000")
 

@@ -27,7 +27,7 @@ _SCORES = {
 def verdict_report(answer: Classification, source: str, origin: Mapping[str, Any]) -> Report:
     """The page for the `answer` on the file named `source`, by a model of this `origin`."""
     report = Report(f"Verdict on {source}")
-    report.callout(f"{answer.verdict}: {answer.explanation}", style.PHASE_COLORS[answer.verdict])
+    report.callout(f"{answer.verdict}: {answer.explanation}", style.VERDICT_COLORS[answer.verdict])
     report.text(CAVEAT)
     if answer.verdict == "outside-model":
         report.text(OWN_DEVICE)
@@ -39,7 +39,8 @@ def verdict_report(answer: Classification, source: str, origin: Mapping[str, Any
     caption = "The lowest level as it was read."
     if answer.p_topological is not None:
         caption += " Below it, the probability of a topological bulk and the expected visibility"
-        caption += f" (−1 topological, +1 trivial). Shading marks p > {CONFIDENT}."
+        caption += " (−1 topological, +1 trivial). "
+        caption += "Both hold among the model's wires only. Shading marks a zero mode."
     report.figure("verdict", verdict_figure(answer), caption)
     report.heading("How the file was read")
     for note in answer.curve.notes:
@@ -52,15 +53,18 @@ def verdict_figure(answer: Classification) -> Figure:
     """The curve, above what was predicted from it."""
     panels = [(answer.energy, "lowest level (meV)")]
     if answer.p_topological is not None and answer.visibility is not None:
-        panels += [(answer.p_topological, "p(topological)"), (answer.visibility, "expected TV")]
+        panels += [
+            (answer.p_topological, "model's p(topological)"),
+            (answer.visibility, "expected TV"),
+        ]
     size = (7.5, 2.0 if len(panels) > 1 else 3.2)
     figure, grid = style.new_figure(len(panels), size=size, sharex=True, squeeze=False)
     axes = grid[:, 0]
     for panel, (values, label) in zip(axes, panels, strict=True):
         panel.plot(answer.zeeman, values, ".-", color="black", linewidth=0.8)
         panel.set_ylabel(label)
-        for window in answer.windows:
-            panel.axvspan(*window, color=style.PHASE_COLORS["topological"], alpha=0.25)
+        for run in answer.zero_modes:
+            panel.axvspan(*run, color=style.VERDICT_COLORS["zero-mode"], alpha=0.25)
     if len(axes) > 1:
         axes[1].set(ylim=(-0.05, 1.05), yticks=[0, 0.5, CONFIDENT])
         axes[2].set(ylim=(-1.1, 1.1), yticks=[-1, 0, 1])

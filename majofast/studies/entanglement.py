@@ -1,7 +1,6 @@
 """The entanglement study: from a chain's scan to a report."""
 
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,8 @@ from majofast.learn.scan import ScanResult, ScanSettings, analyze_scan, speed_pe
 from majofast.learn.scan.samples import MIN_POINTS
 from majofast.report.entanglement import ChainView, entanglement_report
 from majofast.studies.folder import result_folder
+from majofast.support.checks import one_of, whole_number
+from majofast.support.files import PathLike
 
 MAX_POINTS = 200_001
 MAX_SITES = 100
@@ -28,7 +29,7 @@ SPECTRUM_POINTS = 501
 
 
 @dataclass(frozen=True)
-class Model:
+class PaperScan:
     """A chain as the paper scans it."""
 
     title: str
@@ -38,8 +39,8 @@ class Model:
 
 
 MODELS = {
-    "kitaev": Model("Kitaev chain", "μ/2t", (-5.0, 5.0, 20_001), 0.05),
-    "ssh": Model("SSH chain", "v/w", (0.0, 10.0, 10_001), 0.1),
+    "kitaev": PaperScan("Kitaev chain", "μ/2t", (-5.0, 5.0, 20_001), 0.05),
+    "ssh": PaperScan("SSH chain", "v/w", (0.0, 10.0, 10_001), 0.1),
 }
 
 
@@ -68,20 +69,16 @@ class ChainScan:
     cnn_sites: int | None = None
 
     def __post_init__(self) -> None:
-        if self.model not in MODELS:
-            raise InputError(f"The model is {self.model!r}; choose {' or '.join(MODELS)}.")
-        if self.input not in INPUT_TYPES:
-            raise InputError(f"input is {self.input!r}; choose one of {', '.join(INPUT_TYPES)}.")
+        one_of("model", self.model, list(MODELS))
+        one_of("input", self.input, INPUT_TYPES)
         if self.model == "ssh" and self.delta is not None:
             raise InputError("The SSH chain has no pairing; leave out delta.")
         start, stop, count = self.range or MODELS[self.model].scan
         if not (np.isfinite([start, stop]).all() and start != stop):
             raise InputError(f"range runs from {start} to {stop}; give two different numbers.")
-        if not MIN_POINTS <= count <= MAX_POINTS:
-            raise InputError(f"range has {count} points; give {MIN_POINTS} to {MAX_POINTS:,}.")
+        whole_number("the count of range", count, MIN_POINTS, MAX_POINTS)
         for name, sites in {"sites": self.sites, "cnn_sites": self.classifier_sites}.items():
-            if not 2 <= sites <= MAX_SITES:
-                raise InputError(f"{name} is {sites}; give 2 to {MAX_SITES}.")
+            whole_number(name, sites, 2, MAX_SITES)
             self.chain(start).majorana_correlations(sites)
         most = MAX_ENTRIES // (2 * self.sites) ** (1 if self.input == "II" else 2)
         if count > most:
@@ -142,7 +139,7 @@ def _settings(options: dict[str, Any]) -> ScanSettings:
 
 def entanglement_study(
     scan: ChainScan,
-    folder: str | Path,
+    folder: PathLike,
     *,
     overwrite: bool = False,
     progress: bool = True,

@@ -9,7 +9,7 @@ from majofast.learn.diagram import Plane
 from majofast.learn.evaluation import HISTOGRAM_EDGES, Errors, evaluate, evaluate_neighbors
 from majofast.learn.phases import PhaseModel, chain_confusion, find_phases
 from majofast.learn.predictor import VisibilityPredictor, recipe
-from majofast.learn.training import Schedule
+from majofast.learn.training import TrainingSchedule
 from majofast.learn.wires import Wires
 from majofast.report.page import Report
 from majofast.report.predictions import add_predictions
@@ -28,7 +28,7 @@ def check_training(architecture: str, epochs: float | None, core_minutes: float 
     """Refuse a bad option before any work is done or replaced."""
     recipe(architecture)
     if epochs is not None or core_minutes is not None:
-        Schedule(epochs, core_minutes)
+        TrainingSchedule(epochs, core_minutes)
 
 
 def train_on_sweep(
@@ -109,7 +109,7 @@ def _digest(model: PhaseModel | None) -> str | None:
 def _arrays(errors: Errors, predictor: VisibilityPredictor) -> dict[str, np.ndarray]:
     test = errors.wires
     plane = Plane.of(test.sigma, test.length)
-    if len(test) < 3 * len(plane.sigma) * len(plane.length):
+    if len(test) < 3 * len(plane.x) * len(plane.y):
         plane = Plane.of(test.sigma, test.length, max(2, int((len(test) / 3) ** 0.5)))
     # Chosen by sigma alone, so that they show typical errors.
     examples = test[np.argsort(test.sigma)[(np.array([0.1, 0.35, 0.7]) * len(test)).astype(int)]]
@@ -123,8 +123,8 @@ def _arrays(errors: Errors, predictor: VisibilityPredictor) -> dict[str, np.ndar
         "visibility_rmse": np.sqrt(errors.visibility_error),
         "histogram": errors.histogram,
         "histogram_edges": HISTOGRAM_EDGES,
-        "map_sigma": plane.sigma,
-        "map_length": plane.length,
+        "map_sigma": plane.x,
+        "map_length": plane.y,
         "map_visibility_rmse": np.sqrt(plane.mean(errors.visibility_error)),
         "map_sigma_rmse": np.sqrt(plane.mean((errors.predicted_sigma - test.sigma) ** 2)),
         "zeeman": np.asarray(test.zeeman),

@@ -1,7 +1,6 @@
 """From a sweep to a calibrated, tested classifier for measured curves."""
 
 from dataclasses import replace
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,16 @@ import numpy as np
 from majofast.errors import InputError
 from majofast.inference import instrument
 from majofast.inference.classifier import Classifier
+from majofast.inference.examples import MAX_HELD, at_chosen_fields, bulk_labelled
 from majofast.inference.scores import classify_rows, score
 from majofast.inference.training import fit_classifier
-from majofast.inference.wires import MAX_HELD, Wires
+from majofast.learn.training import TrainingSchedule
+from majofast.learn.wires import Split, Wires
 from majofast.report.verdict import training_report
 from majofast.studies.folder import result_folder
+from majofast.support.files import PathLike
 from majofast.support.plain import jsonable
-from majofast.sweep import SweepFile
+from majofast.sweep import SweepConfig
 from majofast.sweep.settings import describe
 
 DEFAULT_CORE_MINUTES = 0.6
@@ -26,8 +28,8 @@ MAX_TEST_WIRES = 1000
 
 
 def train_classifier(
-    sweep_path: str | PathLike[str],
-    folder: str | PathLike[str],
+    sweep_path: PathLike,
+    folder: PathLike,
     *,
     epochs: float | None = None,
     core_minutes: float | None = None,
@@ -41,17 +43,17 @@ def train_classifier(
     """
     if epochs is None and core_minutes is None:
         core_minutes = DEFAULT_CORE_MINUTES
-    with SweepFile(sweep_path) as sweep:
-        parts, settings = _split(sweep, seed), sweep.config.to_dict()
-        shown = {name: describe(value) for name, value in sweep.config.to_shown().items()}
-        recipe = {"epochs": epochs, "core_minutes": core_minutes, "seed": seed}
-        claim = {"analysis": "classifier", "sweep": settings, "wires": len(sweep.finished)}
+    TrainingSchedule(epochs, core_minutes)  # A bad budget should fail before the folder is made.
+    wires = Wires.from_sweep(sweep_path, partial=True)
+    parts, config = _split(wires, seed), SweepConfig.from_stored(wires.settings or {})
+    shown = {name: describe(value) for name, value in config.to_shown().items()}
+    recipe = {"epochs": epochs, "core_minutes": core_minutes, "seed": seed}
+    claim = {"analysis": "classifier", "sweep": wires.settings, "wires": len(wires)}
     with result_folder(folder, claim | recipe, overwrite=overwrite, model="classifier") as out:
         if out.finished:
             return out.summary()
-        with sweep.reopened() as file:
-            training, validation, test = (Wires.read(file, rows) for rows in parts)
-        if not 0.01 < np.mean(training.visibility < 0) < 0.99:
+        training, validation, test = map(bulk_labelled, parts)
+        if not 0.01 < np.mean(training.read("visibility") < 0) < 0.99:
             raise InputError(
                 "a classifier needs both phases, but the wires of this sweep are in one at over "
                 "99% of the fields. Let zeeman run from 0 to well past sqrt(mu² + delta²)."
@@ -70,35 +72,33 @@ def train_classifier(
     return summary
 
 
-def _split(sweep: SweepFile, seed: int) -> list[np.ndarray]:
-    """Rows for training, validation and test. Wires that share their disorder stay together."""
-    fields = sweep.zeeman[sweep.zeeman >= 0]
+def _split(wires: Wires, seed: int) -> Split:
+    fields = np.asarray(wires.zeeman)
+    fields = fields[fields >= 0]
     if len(fields) < MIN_FIELDS or fields.min() > 0.05 * fields.max():
         raise InputError(
             f"a classifier needs a sweep of {MIN_FIELDS} or more fields from 0 upwards. "
             'Set, for example, zeeman = "0:2:129".'
         )
-    random, rows = np.random.default_rng(seed), sweep.finished
-    if len(rows) > (most := MAX_HELD // len(fields)):
-        rows = np.sort(random.choice(rows, most, replace=False))
-    patterns, pattern = np.unique(sweep.disorder_ids(rows), return_inverse=True)
-    if len(patterns) < MIN_WIRES:
+    wires = wires.sample(MAX_HELD // len(fields), seed)
+    if (patterns := len(np.unique(wires.patterns))) < MIN_WIRES:
         raise InputError(
             f"a classifier needs {MIN_WIRES} or more finished wires with their own disorder, and "
-            f"the sweep has {len(patterns)}. Raise realizations; 20,000 wires make a good model."
+            f"the sweep has {patterns}. Raise realizations; 20,000 wires make a good model."
         )
-    place = random.permutation(len(patterns))[pattern] / len(patterns)
-    test = min(0.1, MAX_TEST_WIRES / len(rows))
-    held_out = test + min(0.1, MAX_VALIDATION_WIRES / len(rows))
-    return [rows[place >= held_out], rows[(place >= test) & (place < held_out)], rows[place < test]]
+    return wires.split(
+        seed,
+        test=min(0.1, MAX_TEST_WIRES / len(wires)),
+        validation=min(0.1, MAX_VALIDATION_WIRES / len(wires)),
+    )
 
 
 def _test(classifier: Classifier, wires: Wires, seed: int) -> dict[str, Any]:
     random = np.random.default_rng(seed)
     answers, truth, sigma = [], [], []
-    for rows, zeeman, energy, visibility in wires.batches(16, random):
+    for batch, zeeman, energy, visibility in at_chosen_fields(wires, 16, random):
         energy = instrument.measure(energy, classifier.domain, random)
-        answers += classify_rows(classifier, zeeman, energy, wires.length[rows])
+        answers += classify_rows(classifier, zeeman, energy, batch.length)
         truth += list(visibility < 0)
-        sigma += list(wires.sigma[rows])
+        sigma += list(batch.sigma)
     return score(answers, truth, np.array(sigma))

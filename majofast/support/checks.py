@@ -90,7 +90,9 @@ def refuse_masked(name: str, values: object) -> None:
         raise InputError(f"{name} has masked values: leave those points out, or fill them in")
 
 
-def real_array(name: str, values: ArrayLike, limit: float = MAX_ENERGY) -> Floats:
+def real_array(
+    name: str, values: ArrayLike, limit: float = MAX_ENERGY, *, keep_float32: bool = False
+) -> Floats:
     refuse_masked(name, values)
     try:
         array = np.asarray(values)
@@ -99,8 +101,9 @@ def real_array(name: str, values: ArrayLike, limit: float = MAX_ENERGY) -> Float
     if array.dtype.kind not in "iuf":
         raise InputError(f"{name} must hold real numbers, not {reprlib.repr(values)}")
     check_size(name, array.size)
-    array = array.astype(np.float64, copy=False)
-    allowed = np.abs(array) <= limit
+    if not (keep_float32 and array.dtype == np.float32):
+        array = array.astype(np.float64, copy=False)
+    allowed = np.abs(array) <= min(limit, float(np.finfo(array.dtype).max))
     if not allowed.all():
         where = np.unravel_index(np.argmin(allowed), array.shape)
         place = f"{name}[{', '.join(map(str, where))}]" if where else name

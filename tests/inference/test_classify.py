@@ -10,11 +10,12 @@ from majofast import Nanowire, gaussian_disorder, splitting
 from majofast.cli.main import main
 from majofast.errors import InputError
 from majofast.inference.classifier import PRETRAINED, Classifier
+from majofast.inference.examples import bulk_labelled
 from majofast.inference.instrument import blur
 from majofast.inference.scores import classify_rows, score
-from majofast.inference.wires import Wires
+from majofast.learn import Wires
 from majofast.measured import EXAMPLES, ConductanceMap, classify, extract_level
-from majofast.sweep import SweepConfig, SweepFile, run_sweep
+from majofast.sweep import SweepConfig, run_sweep
 from majofast.sweep.settings import describe
 
 WIRE = Nanowire(length=5.0)
@@ -28,20 +29,21 @@ def measured(zeeman=ZEEMAN, sigma=0.3, wire=WIRE):
 
 
 @pytest.mark.parametrize("points", [24, 64, 512, 5000])
-def test_weak_disorder_turns_topological_at_the_clean_critical_field(points):
+def test_weak_disorder_has_a_zero_mode_from_the_clean_critical_field(points):
     zeeman, energy = measured(np.linspace(0, 2, points))
     answer = classify((zeeman, energy), WIRE.length)
-    assert answer.verdict == "topological"
+    assert answer.verdict == "zero-mode"
     np.testing.assert_array_equal(answer.zeeman, zeeman)
     transition = zeeman[np.argmax(answer.p_topological > 0.5)]
     assert transition == pytest.approx(WIRE.critical_field, abs=0.1)
+    assert answer.zero_modes[0][0] == pytest.approx(WIRE.critical_field, abs=0.1)
     assert answer.windows[0][0] > WIRE.critical_field
     assert (answer.p_topological[zeeman < 0.85] < 0.1).all()
     assert answer.sigma_interval[0] <= answer.sigma <= answer.sigma_interval[1] < 2
 
 
 def test_a_curve_without_noise_or_disorder_is_within_the_model():
-    assert classify((ZEEMAN, splitting(WIRE, ZEEMAN)), WIRE.length).verdict == "topological"
+    assert classify((ZEEMAN, splitting(WIRE, ZEEMAN)), WIRE.length).verdict == "zero-mode"
 
 
 def test_verdict_covers_the_measured_fields_only():
@@ -60,12 +62,11 @@ def test_calibrated_on_unseen_wires(tmp_path):
     changes = {"seed": 99, "realizations": 2000, "zeeman": "0:2:64"}
     config = SweepConfig.from_toml(PRETRAINED / "training.toml", **changes)
     run_sweep(config, tmp_path / "unseen.h5", progress=False)
-    with SweepFile(tmp_path / "unseen.h5") as sweep:
-        wires = Wires.read(sweep, sweep.finished)
-    energy = blur(wires.splitting, 0.002, 0.005, np.random.default_rng(0))
+    wires = bulk_labelled(Wires.from_sweep(tmp_path / "unseen.h5"))
+    energy = blur(wires.read("splitting"), 0.002, 0.005, np.random.default_rng(0))
     zeeman = np.tile(wires.zeeman, (len(wires), 1))
     answers = classify_rows(Classifier.pretrained(), zeeman, energy, wires.length)
-    found = score(answers, wires.visibility < 0, wires.sigma)
+    found = score(answers, wires.read("visibility") < 0, wires.sigma)
     assert found["calibration_error"] < 0.03
     assert found["precision"] >= 0.9
     assert found["refused"] <= 0.02
@@ -143,7 +144,7 @@ def test_newcomer_gets_a_verdict_on_the_example(which, tmp_path, monkeypatch, ca
     suggested = capsys.readouterr().out.splitlines()[-1].split()[1:]
     assert "SIMULATED" in Path(suggested[1]).read_text()
     assert command(*suggested) == 0
-    assert capsys.readouterr().out.startswith("Verdict: topological")
+    assert capsys.readouterr().out.startswith("Verdict: zero-mode")
     assert "not proof" in Path(suggested[-1], "report.html").read_text(encoding="utf-8")
     assert Path(suggested[-1], "figures", "map.png").exists() == (which == "map")
 

@@ -5,7 +5,9 @@ import pytest
 
 from majofast.inference.instrument import blur, choose_fields
 from majofast.inference.scores import calibration_error
-from majofast.inference.verdict import decide, find_windows
+from majofast.inference.verdict import decide
+from majofast.inference.zero_modes import find_runs
+from majofast.measured import Curve
 
 
 @pytest.mark.parametrize(("grid", "points"), [(193, 20), (193, 128), (32, 32), (512, 64), (33, 20)])
@@ -34,25 +36,25 @@ def test_calibration_error_of_honest_and_of_boastful_probabilities():
 
 
 @pytest.mark.parametrize(
-    ("run", "p", "verdict", "windows"),
+    ("run", "p", "level", "verdict", "zero_modes"),
     [
-        (slice(10, 13), 0.95, "topological", [(0.5, 0.6)]),
-        (slice(10, 12), 0.95, "crossover", [(0.5, 0.55)]),
-        (slice(20, 21), 0.95, "crossover", [(1.0, 1.0)]),
-        (slice(5, 20), 0.9, "crossover", []),
-        (slice(5, 20), 0.5, "trivial", []),
+        (slice(10, 13), 0.999, 0.0, "zero-mode", [(0.5, 0.6)]),
+        (slice(10, 13), 0.6, 0.02, "zero-mode", [(0.5, 0.6)]),
+        (slice(10, 12), 0.95, 0.0, "crossover", []),
+        (slice(20, 21), 0.95, 0.0, "crossover", []),
+        (slice(5, 20), 0.95, 0.05, "crossover", []),
+        (slice(5, 20), 0.5, 0.0, "trivial", []),
     ],
 )
-def test_verdict_rule(run, p, verdict, windows):
+def test_verdict_rule(run, p, level, verdict, zero_modes):
     p_topological = np.zeros(21)
     p_topological[run] = p
-    found = find_windows(np.linspace(0, 1, 21), p_topological)
-    np.testing.assert_allclose(found, windows)
-    assert decide(found, p_topological) == verdict
+    found, runs = decide(Curve(np.linspace(0, 1, 21), np.full(21, level)), p_topological, 0.02)
+    np.testing.assert_allclose(runs, zero_modes)
+    assert found == verdict
 
 
-def test_a_window_does_not_bridge_unmeasured_fields():
+def test_a_run_does_not_bridge_unmeasured_fields():
     zeeman, p = np.array([0.1, 0.12, 0.14, 0.9, 0.92]), np.array([0, 1, 1, 1, 1.0])
-    windows = find_windows(zeeman, p)
-    assert windows == ((0.12, 0.14), (0.9, 0.92))
-    assert decide(windows, p) == "crossover"
+    assert find_runs(zeeman, p > 0.9) == ((0.12, 0.14), (0.9, 0.92))
+    assert decide(Curve(zeeman, 0 * zeeman), p, 0.02) == ("crossover", ())

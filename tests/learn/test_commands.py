@@ -28,7 +28,7 @@ def test_cluster_then_train(sweep, wires, tmp_path):
     assert list(summary["silhouette"]) == ["2", "3"]
     assert summary["phase_diagram"]["2"] == 2 * [2 * ["topological"]] + 2 * [2 * ["trivial"]]
     assert min(summary["stability"]["2"]["adjusted_rand"]) > 0.9
-    labels = PhaseModel.load(clusters).labels(wires.read("splitting"), wires.read("visibility"))
+    labels = PhaseModel.load(clusters).labels({name: wires.read(name) for name in wires.channels})
     np.testing.assert_array_equal(labels[3], np.load(clusters / "arrays.npz")["labels_3"])
 
     assert "other settings" in majofast("train", sweep, "-o", clusters)
@@ -36,7 +36,7 @@ def test_cluster_then_train(sweep, wires, tmp_path):
     summary = summary_of(model)
     assert summary["wires"] == {"training": 294, "validation": 10, "test": 16}
     assert summary["chain"]["2"]["agreement"] > 0.9
-    assert VisibilityPredictor.load(model).domain.settings["lead_mu"] == 25
+    assert VisibilityPredictor.load(model).domain.settings["lead_mu"] is None
 
 
 def test_results_are_replaced_only_on_request(sweep, tmp_path):
@@ -71,11 +71,11 @@ def test_run_skips_finished_stages(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["cluster", "--encoder", "umap"], "encoder must be"),
+        (["cluster", "--encoder", "umap"], "encoder is"),
         (["cluster", "--latent-size", 0], "latent_size must be"),
         (["cluster", "--max-k", 1000], "k must be"),
         (["cluster", "--sigma-min", 7], "no wire has sigma"),
-        (["train", "--architecture", "huge"], "architecture must be"),
+        (["train", "--architecture", "huge"], "architecture is"),
         (["train", "--epochs", -1], "epochs must be"),
         (["train", "--clusters", "nowhere"], "holds no clusters"),
     ],

@@ -54,3 +54,29 @@ def test_empty_range_and_too_few_wires(sweep, wires):
         Wires.from_sweep(sweep, sigma_min=1, sigma_max=2)
     with pytest.raises(InputError, match="too few wires"):
         wires[:10].split()
+
+
+def test_dataset_gives_every_output_of_the_sweep(config, tmp_path):
+    changes = {"outputs": ["conductance", "next_level"], "bias": "-0.1:0.1:5", "mu": [0.5, 1]}
+    path = tmp_path / "maps.h5"
+    run_sweep(config.replace(length=0.5, realizations=1, **changes), path, progress=False)
+    dataset = SweepDataset(path)
+    batch = next(iter(DataLoader(dataset, len(dataset))))
+    with open_sweep(path) as file:
+        for name in ("next_level", "g_ll", "g_lr", "g_rl", "g_rr"):
+            expected = file[name].values.reshape(8, 37, -1).squeeze().astype("f4")
+            np.testing.assert_array_equal(batch[name], expected)
+    assert sorted(dataset.wires.values("mu")) == [0.5] * 4 + [1] * 4
+    assert set(SweepDataset(path, channels=["g_ll"])[0]) == {"g_ll", "sigma", "length"}
+    with pytest.raises(InputError, match="'g_ll'"):
+        SweepDataset(path, channels=["conductance"])
+
+
+def test_arrays_take_further_channels_and_no_masks(wires):
+    given = wires.read("splitting"), wires.read("visibility"), wires.length, wires.sigma
+    own = Wires.from_arrays(*given, doubled=2 * given[0])[5:9]
+    np.testing.assert_array_equal(own.curves(["doubled"])[:, 0], 2 * given[0][5:9])
+    for index in range(4):
+        masked = [np.ma.masked_equal(x, x.max()) if i == index else x for i, x in enumerate(given)]
+        with pytest.raises(InputError, match="masked"):
+            Wires.from_arrays(*masked)

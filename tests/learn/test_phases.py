@@ -2,7 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import silhouette_score
 
 from majofast.errors import InputError
@@ -31,8 +34,10 @@ def wires_with(levels, random):
         ([[1], [0.8]], ["trivial", "trivial"]),
         ([[-0.8], [-1]], ["topological", "topological"]),
         # A mean of zero is no crossover if every wire is clearly one or the other.
-        ([[1], [-1, 1], [-1]], ["topological", "mixed 1", "trivial"]),
-        ([[1, 1, -1], [1, -1]], ["mixed 1", "mixed 2"]),
+        ([[1], [-1, 1], [-1]], ["topological", "topological or trivial", "trivial"]),
+        ([[1, 1, -1], [1, -1]], ["topological or trivial"] * 2),
+        ([[-1, 0], [1, 0]], ["topological or crossover", "crossover or trivial"]),
+        ([[-1, 0, 1], [1]], ["topological, crossover or trivial", "trivial"]),
     ],
 )
 def test_names_need_evidence(random, clusters, names):
@@ -57,6 +62,17 @@ def test_recovers_planted_phases_and_survives_saving(random, tmp_path, encoder):
     np.testing.assert_array_equal(names, np.array(["topological", "crossover", "trivial"])[phase])
 
 
+def test_autoencoders_latents_keep_the_distances_between_curves(wires):
+    curves = wires.curves()
+    phases = find_phases(wires, [2], epochs=10, progress=False)
+    fitted = LinearRegression().fit(phases.latents, flat := curves.reshape(len(wires), -1))
+    distances = pdist(phases.latents)
+    np.testing.assert_allclose(distances, pdist(fitted.predict(phases.latents)), atol=0.1)
+    assert np.abs(distances - pdist(flat)).mean() < 0.1 * distances.mean()
+    decoded = phases.model.encoder.decode(torch.from_numpy(phases.latents)).detach().numpy()
+    assert np.mean((decoded - curves) ** 2) < 1.2 * phases.training["training_loss"][-1]
+
+
 def test_sampled_silhouette_is_close_to_the_full_one(random):
     points = random.normal(size=(1500, 2)) + 6 * np.eye(3, 2)[random.integers(3, size=1500)]
     found = partitions(points, [2, 3, 4], sample_size=500)
@@ -76,6 +92,12 @@ def test_majority_vote():
     winners, agreement = plane.vote(np.array([0, 1, 0, 1, 2]))
     np.testing.assert_array_equal(winners, [[1, 2], [-1, 0]])
     np.testing.assert_allclose(agreement, [[1, 1], [np.nan, 2 / 3]])
+
+
+def test_plane_over_words():
+    plane = Plane.of(np.array(["plain", "dot", "dot"], object), np.array([-1.0, 2, 2]))
+    assert list(plane.x) == ["dot", "plain"]
+    np.testing.assert_array_equal(plane.total(np.ones(3)), [[0, 2], [1, 0]])
 
 
 def test_drawn_values_are_binned(random):

@@ -1,27 +1,33 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
-from sklearn.base import clone
-from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score, r2_score, root_mean_squared_error
+import xarray as xr
+from sklearn.metrics import r2_score, root_mean_squared_error
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
+from torch import nn
 from torch.nn import functional
 
 import majofast as mf
 from majofast.errors import InputError
 from majofast.learn import (
-    CurveAutoencoder,
     VisibilityPredictor,
-    VisibilityRegressor,
     Wires,
     evaluate,
     evaluate_neighbors,
+    find_phases,
 )
 from majofast.learn.evaluation import _place
-from majofast.learn.layers import FieldConvolution, FieldDoubling
+from majofast.learn.layers import Attention, FieldConvolution, FieldDoubling
 from majofast.learn.predictor import PRETRAINED
+from majofast.support.parameters import declared
 from majofast.sweep import SweepConfig, run_sweep
+
+
+def labelled(curves, highest_field):
+    zeeman = np.linspace(0, highest_field, curves.shape[1])
+    return xr.DataArray(curves.T, {"zeeman": zeeman}, ("zeeman", "wire"))
 
 
 def test_layers_equal_torch_convolutions():
@@ -35,7 +41,7 @@ def test_layers_equal_torch_convolutions():
 
 def test_learns_and_scores_as_scikit_learn_does(predictor, wires):
     test = wires.split().test
-    prediction = predictor.predict(test.read("splitting"), test.length)
+    prediction = predictor.predict(test.read("splitting"), test.length, zeeman=test.zeeman)
     true, predicted = test.read("visibility").ravel(), prediction.visibility.ravel()
     scores = evaluate(predictor, test).scores()
     assert scores["visibility_rmse"] == pytest.approx(
@@ -77,11 +83,15 @@ def test_any_field_count_seeded_and_saved(random, tmp_path, architecture, fields
         (lambda e: {"splitting": 1000 * e}, "in meV"),
         (lambda e: {"splitting": e / 1000}, "in meV"),
         (lambda e: {"splitting": -e}, "negative"),
-        (lambda e: {"splitting": e * np.nan}, "NaN"),
+        (lambda e: {"splitting": e * np.nan}, "finite"),
         (lambda e: {"splitting": e + 1j}, "real numbers"),
         (lambda e: {"length": 3000}, "outside the model's 3 to 5"),
         (lambda e: {"length": [3, 3, 3]}, "one for each"),
         (lambda e: {"zeeman": np.linspace(0, 3, 37)}, "zeeman differs"),
+        (lambda e: {"zeeman": None}, "does not show its fields"),
+        (lambda e: {"splitting": np.ma.masked_greater(e, 0.1)}, "masked"),
+        (lambda e: {"splitting": labelled(e, 3), "zeeman": None}, "zeeman differs"),
+        (lambda e: {"splitting": labelled(e, 3)}, "other fields"),
         (lambda e: {"wire": mf.Nanowire(3, mu=0.5)}, "mu is 0.5"),
         (lambda e: {"wire": mf.Nanowire(3, closing_field=3)}, "closing_field is 3"),
         (lambda e: {"leads": mf.Leads(mu=(25, 5))}, "lead_mu"),
@@ -94,6 +104,53 @@ def test_refuses_what_it_was_not_trained_on(predictor, wires, change, message):
     assert predictor.predict(**inputs).sigma.shape == (2,)
     with pytest.raises(InputError, match=message):
         predictor.predict(**inputs | change(splitting))
+
+
+def test_labelled_curves_need_no_fields(predictor, wires):
+    splitting, length = wires[:3].read("splitting"), wires[:3].length
+    expected = predictor.predict(splitting, length, zeeman=wires.zeeman)
+    np.testing.assert_array_equal(predictor.predict(labelled(splitting, 2), length)[0], expected[0])
+
+
+def test_clusters_need_the_fields_too(wires):
+    model = find_phases(wires, [2], encoder="pca").model
+    splitting, visibility = wires.read("splitting"), wires.read("visibility")
+    names = model.classify(labelled(splitting, 2), visibility, 2)
+    assert set(names[wires.sigma < 1]) == {"topological"}
+    for fields, message in ((None, "does not show"), (1.5 * wires.zeeman, "differs")):
+        with pytest.raises(InputError, match=message):
+            model.classify(splitting, visibility, 2, zeeman=fields)
+
+
+def test_attention_equals_torchs_layer():
+    ours = Attention(16, merge_bias=True)
+    peer = nn.TransformerEncoderLayer(16, 4, 32, 0.0, "gelu", batch_first=True, norm_first=True)
+    peer.self_attn.in_proj_weight, peer.self_attn.in_proj_bias = ours.project[1].parameters()
+    peer.self_attn.out_proj, peer.linear1, peer.linear2 = ours.merge, ours.dense[1], ours.dense[3]
+    tokens = torch.randn(3, 7, 16)
+    torch.testing.assert_close(ours(tokens), peer(tokens))
+
+
+@pytest.mark.parametrize("name", sorted(set(declared(mf.Nanowire)) - {"length"}))
+def test_refuses_a_change_of_any_declared_parameter(predictor, name):
+    quantity, default = declared(mf.Nanowire)[name]
+    if quantity.names:
+        value = next(word for word in quantity.names if word != default)
+    else:
+        value = (default or 1) + 1 if quantity.whole else 1.25 * (default or 0.4)
+    with pytest.raises(InputError, match=name):
+        predictor.domain.check_device(mf.Nanowire(3, **{name: value}), None)
+
+
+def test_released_model_keeps_its_leads_and_its_answers():
+    folder = Path(__file__).with_name("format-1")
+    model, stored = VisibilityPredictor.load(folder), np.load(folder / "expected.npz")
+    given = stored["splitting"], stored["length"]
+    found = model.predict(*given, zeeman=model.zeeman, leads=mf.Leads(mu=25))
+    np.testing.assert_allclose(found.visibility, stored["visibility"], atol=1e-4)
+    np.testing.assert_allclose(found.sigma, stored["sigma"], rtol=1e-4)
+    with pytest.raises(InputError, match=r"lead_mu is unset, but .* 25"):
+        model.predict(*given, zeeman=model.zeeman, leads=mf.Leads())
 
 
 def test_refuses_a_sweep_with_other_leads(predictor, config, tmp_path):
@@ -122,21 +179,12 @@ def test_damaged_model(predictor, tmp_path, name, damage, message):
         VisibilityPredictor.load(tmp_path)
 
 
-def test_chain_as_a_pipeline_separates_weak_from_strong_disorder(wires):
-    x = np.column_stack([wires.read("splitting"), wires.length])
-    y = np.column_stack([wires.read("visibility"), wires.sigma])
-    steps = VisibilityRegressor(epochs=15), CurveAutoencoder(4, epochs=6), KMeans(2, random_state=0)
-    chain = clone(make_pipeline(*steps)).fit(x[::2], y[::2])
-    assert adjusted_rand_score(wires.sigma[1::2] < 1, chain.predict(x[1::2])) > 0.9
-    assert chain[0].predict(x).shape == y.shape
-
-
 def test_shipped_model_beats_the_paper_on_fresh_wires(tmp_path):
     assert sum(path.stat().st_size for path in PRETRAINED.iterdir()) < 5e6
     config = SweepConfig(sigma="0.1:6:60", length="0.6:15:5", realizations=1, seed=987)
     run_sweep(config, tmp_path / "fresh.h5", progress=False)
     predictor = VisibilityPredictor.pretrained()
-    assert predictor.domain.settings == SweepConfig().to_dict()
+    assert SweepConfig.from_stored(predictor.domain.settings).physics() == SweepConfig().physics()
     wires = Wires.from_sweep(tmp_path / "fresh.h5")
     errors = evaluate(predictor, wires)
     assert errors.scores()["visibility_rmse"] < 0.242

@@ -6,7 +6,9 @@ from torch import nn
 from majofast.errors import InputError, MajofastError
 from majofast.learn import training
 from majofast.learn.muon import orthogonalize
-from majofast.learn.training import ArrayBatches, Schedule, fit, seeded
+from majofast.learn.torch_state import seeded
+from majofast.learn.training import ArrayBatches, TrainingSchedule, fit
+from majofast.support import progress
 
 
 def squared_error(network, x, y):
@@ -28,7 +30,9 @@ def test_finds_the_least_squares_solution(random):
     x = random.normal(size=(256, 3)).astype("f4")
     y = (x @ [[1], [-0.5], [0.2]] + 0.1 * random.normal(size=(256, 1))).astype("f4")
     network = nn.Linear(3, 1, bias=False)
-    fit(network, ArrayBatches(x, y), squared_error, Schedule(60, None, 0.05, weight_decay=0))
+    fit(
+        network, ArrayBatches(x, y), squared_error, TrainingSchedule(60, None, 0.05, weight_decay=0)
+    )
     np.testing.assert_allclose(network.weight.detach().T, np.linalg.lstsq(x, y)[0], atol=3e-3)
 
 
@@ -36,7 +40,7 @@ def test_finds_the_least_squares_solution(random):
 @pytest.mark.parametrize("stop", [3, 10, 17])
 def test_resumed_run_equals_an_uninterrupted_one(batches, tmp_path, monkeypatch, optimizer, stop):
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    schedule, calls = Schedule(3, optimizer=optimizer), []
+    schedule, calls = TrainingSchedule(3, optimizer=optimizer), []
     options = {"validation": batches, "seed": 4}
     whole = make_network()
     expected = fit(whole, batches, squared_error, schedule, **options)
@@ -61,41 +65,43 @@ def test_resumed_run_equals_an_uninterrupted_one(batches, tmp_path, monkeypatch,
 def test_foreign_or_damaged_checkpoint_is_refused(batches, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     path = tmp_path / "checkpoint.safetensors"
-    fit(make_network(), batches, squared_error, Schedule(1), checkpoint=path)
+    fit(make_network(), batches, squared_error, TrainingSchedule(1), checkpoint=path)
     with pytest.raises(InputError, match="another seed"):
-        fit(make_network(), batches, squared_error, Schedule(1), checkpoint=path, seed=1)
+        fit(make_network(), batches, squared_error, TrainingSchedule(1), checkpoint=path, seed=1)
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(InputError, match="damaged"):
-        fit(make_network(), batches, squared_error, Schedule(1), checkpoint=path)
+        fit(make_network(), batches, squared_error, TrainingSchedule(1), checkpoint=path)
 
 
 def test_keeps_the_weights_with_the_best_validation_loss(batches):
     x, y = batches.arrays
     network = make_network()
     opposite = ArrayBatches(x, -y)
-    history = fit(network, batches, squared_error, Schedule(5), validation=opposite)
+    history = fit(network, batches, squared_error, TrainingSchedule(5), validation=opposite)
     kept = squared_error(network, torch.tensor(x), torch.tensor(-y)).item()
     assert kept == pytest.approx(min(history.validation_loss))
     assert kept < history.validation_loss[-1]
 
 
-def test_time_budget_ends_training_and_leaves_torch_unseeded(batches, capsys):
+def test_time_budget_ends_training_and_leaves_torch_unseeded(batches, caplog, monkeypatch):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "FIRST_LINE_SECONDS", 0)
     network, state = make_network(), torch.get_rng_state()
-    history = fit(network, batches, squared_error, Schedule(1e9, 0.001), progress="Fitting")
+    history = fit(network, batches, squared_error, TrainingSchedule(1e9, 0.001), progress="Fitting")
     assert history.core_seconds >= 0.06
     assert torch.equal(state, torch.get_rng_state())
-    assert "Fitting: 100%" in capsys.readouterr().err
+    assert "Fitting: " in caplog.text
 
 
 def test_divergence_is_an_error(batches):
     with pytest.raises(MajofastError, match="diverged"):
-        fit(make_network(), batches, lambda n, x, y: n(x).sum() * np.nan, Schedule(1))
+        fit(make_network(), batches, lambda n, x, y: n(x).sum() * np.nan, TrainingSchedule(1))
 
 
 @pytest.mark.parametrize("budget", [{}, {"epochs": 0}, {"core_minutes": -1}, {"epochs": np.nan}])
 def test_bad_budget(budget):
     with pytest.raises(InputError, match=r"epochs|core_minutes"):
-        Schedule(**budget)
+        TrainingSchedule(**budget)
 
 
 @pytest.mark.parametrize("shape", [(20, 50), (50, 20)])

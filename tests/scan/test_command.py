@@ -56,8 +56,8 @@ def test_one_phase_and_a_folder_in_use(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("ising", "kitaev or ssh"),
-        ("kitaev --input IV", "I, II, III"),
+        ("ising", "'kitaev', 'ssh'"),
+        ("kitaev --input IV", "'I', 'II', 'III'"),
         ("kitaev --range 0:1", "START:STOP:COUNT"),
         ("kitaev --range 0:2:0.01", "whole number"),
         ("kitaev --range 1:1:100", "two different"),

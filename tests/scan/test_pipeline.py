@@ -100,8 +100,8 @@ def test_statistics_leave_out_repeats_with_another_count():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"encoder": "pca"}, "ae or vae"),
-        ({"repeats": 0}, "repeats is 0"),
+        ({"encoder": "pca"}, "'ae', 'vae'"),
+        ({"repeats": 0}, "repeats must be"),
         ({"bottlenecks": []}, "bottlenecks"),
         ({"kl_weight": float("nan")}, "kl_weight"),
         ({"window": 0.1}, "together with a sampler"),

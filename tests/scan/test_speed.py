@@ -85,7 +85,7 @@ def test_constant_and_rounded_samples_have_no_transition():
         (np.ones(30), np.arange(30) // 2, {}, "more than once"),
         (np.ones(30) * 1j, np.arange(30), {}, "complex"),
         (np.r_[np.ones(29), np.nan], np.arange(30), {}, r"samples\[29\]"),
-        ([[1], [1, 2]], [0, 1], {}, "different shapes"),
+        ([[1], [1, 2]], [0, 1], {}, "different lengths"),
         (["a"] * 30, np.arange(30), {}, "real numbers"),
         (np.ones(30), np.arange(30), {"prominence": 2}, "prominence"),
         (np.ones(30), np.arange(30), {"smoothing": 50}, "smoothing"),

@@ -10,9 +10,10 @@ from torch.nn import functional
 
 from majofast.errors import InputError
 from majofast.learn.scan.encoding import RandomBatches
-from majofast.learn.scan.networks import Classifier, Standardize, tiles, weight_penalty
-from majofast.learn.scan.samples import real_array
-from majofast.learn.training import Schedule, fit, seeded
+from majofast.learn.scan.networks import PhaseClassifier, Standardize, tiles, weight_penalty
+from majofast.learn.scan.samples import sample_array
+from majofast.learn.torch_state import seeded
+from majofast.learn.training import TrainingSchedule, fit
 
 Sampler = Callable[[np.ndarray], ArrayLike]
 
@@ -22,7 +23,7 @@ WINDOW_SHARE = 0.005
 # Without a sampler, a window holds this share of its cluster.
 NEAREST_SHARE = 0.1
 PENALTY = 5e-3
-SCHEDULE = Schedule(epochs=1, learning_rate=2e-2)
+SCHEDULE = TrainingSchedule(epochs=1, learning_rate=2e-2)
 # Entries asked of a sampler at once: 32 MB in single precision.
 _REQUEST = 2**23
 
@@ -53,7 +54,7 @@ def sampled(sampler: Sampler, parameter: np.ndarray) -> Iterable[np.ndarray]:
     start, rows = 0, 1
     while start < len(parameter):
         points = parameter[start : start + rows]
-        part = real_array("sampler(parameter)", sampler(points))
+        part = sample_array("sampler(parameter)", sampler(points))
         if len(part) != len(points) or part.ndim > 3:
             raise InputError(
                 f"sampler returned shape {part.shape} for {len(points)} parameter values; "
@@ -76,7 +77,7 @@ def gathered(parts: Iterable[np.ndarray], count: int) -> np.ndarray:
 
 def train_classifiers(
     samples: np.ndarray, labels: np.ndarray, random_seeds: Iterable[int], steps: int
-) -> list[Classifier]:
+) -> list[PhaseClassifier]:
     """One classifier for each random seed, all trained on the same labelled samples."""
     standardize, counts = Standardize(samples), np.bincount(labels)
     # Equal chances for all phases: a larger class would push the boundary away from itself.
@@ -84,13 +85,13 @@ def train_classifiers(
     networks = []
     for seed in random_seeds:
         with seeded(seed):
-            networks.append(Classifier(standardize, len(counts)))
+            networks.append(PhaseClassifier(standardize, len(counts)))
         fit(networks[-1], batches, _loss, SCHEDULE, seed=seed)
     return networks
 
 
 @torch.no_grad()
-def probabilities(networks: Sequence[Classifier], parts: Iterable[np.ndarray]) -> np.ndarray:
+def probabilities(networks: Sequence[PhaseClassifier], parts: Iterable[np.ndarray]) -> np.ndarray:
     """Each network's output for each sample, of shape (networks, samples, phases)."""
     outputs = []
     for part in parts:
@@ -101,7 +102,7 @@ def probabilities(networks: Sequence[Classifier], parts: Iterable[np.ndarray]) -
     return torch.cat(outputs, dim=1).softmax(dim=2).numpy()
 
 
-def _loss(network: Classifier, samples: Tensor, labels: Tensor) -> Tensor:
+def _loss(network: PhaseClassifier, samples: Tensor, labels: Tensor) -> Tensor:
     """Cross entropy, with a penalty on the weights that favours the widest margin.
 
     The windows say nothing about the gap between them. Without the penalty, where the boundary

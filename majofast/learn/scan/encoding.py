@@ -8,16 +8,17 @@ import torch
 from sklearn.decomposition import PCA
 from torch import Tensor
 
-from majofast.learn.scan.networks import Autoencoder, Standardize, tiles, weight_penalty
+from majofast.learn.scan.networks import ScanAutoencoder, Standardize, tiles, weight_penalty
 from majofast.learn.scan.speed import step_lengths
-from majofast.learn.training import Batch, Schedule, fit, seeded
+from majofast.learn.torch_state import seeded
+from majofast.learn.training import Batch, TrainingSchedule, fit
 
 BOTTLENECKS = tuple(range(2, 11))
 KEPT_VARIANCE = 0.99
 BATCH_SIZE = 32
 # Samples, evenly spread along the scan, on which a trained network is judged.
 PROBES = 2000
-SCHEDULE = Schedule(epochs=1, learning_rate=5e-3)
+SCHEDULE = TrainingSchedule(epochs=1, learning_rate=5e-3)
 # Without a penalty, the shape of the latent curve is largely left to the initial weights.
 PENALTY, VAE_PENALTY = 1e-4, 1e-3
 
@@ -53,7 +54,7 @@ class Encoding:
         The principal components that hold 99% of the latent variance.
     """
 
-    network: Autoencoder
+    network: ScanAutoencoder
     explained: float
     collapsed: bool
     dimension: int
@@ -82,7 +83,7 @@ class EncoderTrainer:
     def train(self, size: int, seed: int) -> Encoding:
         """Train one network with `size` latent numbers."""
         with seeded(seed):
-            network = Autoencoder(self.standardize, size, self.variational)
+            network = ScanAutoencoder(self.standardize, size, self.variational)
         fit(network, self.batches, self._loss, SCHEDULE, seed=seed)
         unexplained = 0.0
         with torch.no_grad():
@@ -93,7 +94,7 @@ class EncoderTrainer:
         dimension = needed_dimension(_latent(network, self.probes))
         return Encoding(network, explained, explained < self.linear_share / 2, dimension)
 
-    def _loss(self, network: Autoencoder, samples: Tensor) -> Tensor:
+    def _loss(self, network: ScanAutoencoder, samples: Tensor) -> Tensor:
         if not self.variational:
             return network.unexplained(samples, network(samples)) + PENALTY * weight_penalty(
                 network
@@ -130,6 +131,6 @@ def _path_shares(samples: np.ndarray) -> np.ndarray:
 
 
 @torch.no_grad()
-def _latent(network: Autoencoder, samples: np.ndarray) -> np.ndarray:
+def _latent(network: ScanAutoencoder, samples: np.ndarray) -> np.ndarray:
     parts = [network(torch.tensor(part))[:, : network.size] for part in tiles(samples)]
     return torch.cat(parts).double().numpy()

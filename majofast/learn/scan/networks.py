@@ -39,7 +39,7 @@ class Standardize(nn.Module):
         return ((samples - self.center) / self.deviation).float()
 
 
-class Residual(nn.Module):
+class ImageResidual(nn.Module):
     """Two 3 × 3 convolutions around a skip connection."""
 
     def __init__(self, channels: int) -> None:
@@ -51,7 +51,7 @@ class Residual(nn.Module):
         return functional.relu(images + self.second(functional.relu(self.first(images))))
 
 
-class Autoencoder(nn.Module):
+class ScanAutoencoder(nn.Module):
     """The paper's autoencoder or VAE.
 
     A plain autoencoder of images has residual convolutions at its head and tail. A VAE, and any
@@ -74,11 +74,11 @@ class Autoencoder(nn.Module):
                 nn.Unflatten(1, (1, shape[0])),
                 nn.ZeroPad2d((0, -shape[1] % (2 * patch), 0, -shape[0] % (2 * patch))),
                 *(nn.Conv2d(1, 8, patch, patch), nn.ReLU()),
-                *(nn.Conv2d(8, 16, 2, 2), nn.ReLU(), Residual(16)),
+                *(nn.Conv2d(8, 16, 2, 2), nn.ReLU(), ImageResidual(16)),
             ]
             tail = [
                 *(nn.ReLU(), nn.Unflatten(1, (16, rows, columns))),
-                *(Residual(16), nn.ConvTranspose2d(16, 8, 2, 2), nn.ReLU()),
+                *(ImageResidual(16), nn.ConvTranspose2d(16, 8, 2, 2), nn.ReLU()),
                 nn.ConvTranspose2d(8, 1, patch, patch),
             ]
         outputs = 2 * size if variational else size
@@ -100,7 +100,7 @@ class Autoencoder(nn.Module):
         return functional.mse_loss(rebuilt, self.standardize(samples))
 
 
-class Classifier(nn.Module):
+class PhaseClassifier(nn.Module):
     """A small residual CNN. It reads a vector as an image of one row.
 
     It has no pooling, which would confuse neighbouring diagonals of a correlation matrix.
@@ -114,7 +114,7 @@ class Classifier(nn.Module):
         positions = math.ceil(height / patch[0]) * math.ceil(width / patch[1])
         self.layers = nn.Sequential(
             nn.ZeroPad2d((0, -width % patch[1], 0, -height % patch[0])),
-            *(nn.Conv2d(1, 8, patch, patch), nn.ReLU(), Residual(8)),
+            *(nn.Conv2d(1, 8, patch, patch), nn.ReLU(), ImageResidual(8)),
             *(nn.Flatten(), nn.Linear(8 * positions, classes)),
         )
         _initialize(self, quiet=[])
@@ -155,7 +155,7 @@ def _initialize(network: nn.Module, quiet: list[nn.Module]) -> None:
             else:
                 nn.init.kaiming_normal_(layer.weight)
     for block in network.modules():
-        if isinstance(block, Residual):
+        if isinstance(block, ImageResidual):
             nn.init.zeros_(block.second.weight)
 
 

@@ -1,12 +1,11 @@
 """The pipeline of arXiv:2105.03870, for any samples along a parameter."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from majofast.errors import InputError, MajofastError
 from majofast.learn.clustering import Partition, partition, principal_view
@@ -17,17 +16,18 @@ from majofast.learn.scan.result import ScanResult
 from majofast.learn.scan.samples import checked_scan
 from majofast.learn.scan.settings import ScanSettings
 from majofast.learn.scan.speed import SpeedPeaks, speed_peaks
+from majofast.learn.torch_state import isolated
+from majofast.support.progress import tracked
 
 # The silhouette costs the square of the points. It is taken on this many, evenly spread.
 SILHOUETTE_POINTS = 2001
-
-Item = TypeVar("Item")
 
 
 class CollapsedEncoderError(MajofastError):
     """No trained encoder reconstructs the samples, so its clusters would mean nothing."""
 
 
+@isolated()
 def analyze_scan(
     samples: ArrayLike,
     parameter: ArrayLike,
@@ -60,7 +60,7 @@ def analyze_scan(
     speed : SpeedPeaks, optional
         The result of `speed_peaks` on other samples of the same scan, if they suit it better.
     progress : bool
-        Whether to show progress on standard error.
+        Whether to show progress.
     **options
         The fields of `ScanSettings`, such as `encoder`, `repeats`, `seed` and `phases`.
 
@@ -92,12 +92,14 @@ def analyze_scan(
     )
     dimensions: dict[int, list[int]] = {}
     if settings.latent_size is None:
-        sizes = _shown(settings.bottlenecks, "latent size", progress)
+        sizes = tracked(settings.bottlenecks, "latent size", shown=progress)
         for trial in _usable([trainer.train(size, _draw(sizing)) for size in sizes], settings):
             dimensions.setdefault(trial.network.size, []).append(trial.dimension)
     size = settings.latent_size or dominant_dimension(dimensions)
     repeats = range(settings.repeats)
-    trained = [trainer.train(size, _draw(encoding)) for _ in _shown(repeats, "encoders", progress)]
+    trained = [
+        trainer.train(size, _draw(encoding)) for _ in tracked(repeats, "encoders", shown=progress)
+    ]
     latents = [encoder.latent(samples) for encoder in _usable(trained, settings)]
 
     probes = np.linspace(0, len(samples) - 1, min(len(samples), SILHOUETTE_POINTS)).astype(int)
@@ -116,7 +118,7 @@ def analyze_scan(
         points = np.concatenate(windows)
         examples = classifier.gathered(classifier.sampled(sampler, points), len(points))
     classes = np.repeat(np.arange(phases), [len(each) for each in windows])
-    draws = (_draw(classifying) for _ in _shown(repeats, "classifiers", progress))
+    draws = (_draw(classifying) for _ in tracked(repeats, "classifiers", shown=progress))
     networks = classifier.train_classifiers(examples, classes, draws, settings.steps // 3)
     del examples
     parts = [samples] if sampler is None else classifier.sampled(sampler, parameter)
@@ -146,10 +148,6 @@ def analyze_scan(
     )
 
 
-def _shown(items: Sequence[Item], label: str, progress: bool) -> Iterable[Item]:
-    return tqdm(items, desc=label, disable=not progress, mininterval=1)
-
-
 def _draw(random: np.random.Generator) -> int:
     return int(random.integers(2**63))
 
@@ -176,7 +174,7 @@ def _partitions(
     ks.add(settings.phases or 2)
     return {
         k: [partition(latent, k, seed=settings.seed) for latent in latents]
-        for k in _shown(sorted(ks), "k-means", progress)
+        for k in tracked(sorted(ks), "k-means", shown=progress)
     }
 
 

@@ -1,9 +1,12 @@
 """A user's samples along a parameter, checked and put in order."""
 
+import sys
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from majofast.errors import InputError
+from majofast.support.checks import real_array
 
 MIN_POINTS = 20
 
@@ -12,7 +15,7 @@ def checked_scan(
     samples: ArrayLike, parameter: ArrayLike
 ) -> tuple[NDArray[np.floating], NDArray[np.float64]]:
     """Return the samples and the parameter in ascending order."""
-    samples, parameter = real_array("samples", samples), real_array("parameter", parameter)
+    samples, parameter = sample_array("samples", samples), sample_array("parameter", parameter)
     if parameter.ndim != 1 or samples.shape[:1] != parameter.shape or samples.size == 0:
         raise InputError(
             f"samples has shape {samples.shape} and parameter {parameter.shape}; "
@@ -33,17 +36,11 @@ def checked_scan(
     return np.ascontiguousarray(samples), parameter.astype(float)
 
 
-def real_array(name: str, values: ArrayLike) -> NDArray[np.floating]:
-    """Return `values` as finite floats, without a copy if they already are."""
-    try:
-        array = np.atleast_1d(values)
-    except ValueError as error:
-        raise InputError(f"{name} has rows of different shapes; give one array.") from error
-    if array.dtype.kind == "c":
+def sample_array(name: str, values: ArrayLike) -> NDArray[np.floating]:
+    """Return `values` as finite floats of any size, without a copy if they already are."""
+    kind = getattr(getattr(values, "dtype", None), "kind", "")
+    if kind == "c":
         raise InputError(f"{name} is complex; stack its real and imaginary parts, or take moduli.")
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{name} has dtype {array.dtype}; give an array of real numbers.")
-    finite = np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
-    if not finite.all():
-        raise InputError(f"{name}[{finite.argmin()}] holds NaN or infinity; drop that point.")
-    return array if array.dtype in (np.float32, np.float64) else array.astype(float)
+    if kind == "b":
+        values = np.asanyarray(values).astype(float)
+    return np.atleast_1d(real_array(name, values, sys.float_info.max, keep_float32=True))

@@ -1,11 +1,11 @@
 """The settings of the pipeline."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from typing import Any
 
-from majofast.errors import InputError
+from majofast.learn.torch_state import check_seed
+from majofast.support.checks import one_of, positive, whole_number
 
 ENCODERS = ("ae", "vae")
 
@@ -50,23 +50,18 @@ class ScanSettings:
     smoothing: float | None = None
 
     def __post_init__(self) -> None:
-        if self.encoder not in ENCODERS:
-            raise InputError(f"encoder is {self.encoder!r}; choose {' or '.join(ENCODERS)}.")
-        _require_count("repeats", self.repeats, 1, 1000)
-        _require_count("seed", self.seed, 0, 2**63 - 1)
-        _require_count("max_phases", self.max_phases, 2, 50)
-        _require_count("steps", self.steps, 3, 10**6)
-        _require_count("the number of bottlenecks", len(self.bottlenecks), 1, 1000)
-        for size in self.bottlenecks:
-            _require_count("a bottleneck", size, 1, 64)
-        if self.latent_size is not None:
-            _require_count("latent_size", self.latent_size, 1, 64)
-        if self.phases is not None:
-            _require_count("phases", self.phases, 1, 50)
-        if not isinstance(self.kl_weight, Real) or not 0 < self.kl_weight < math.inf:
-            raise InputError(f"kl_weight is {self.kl_weight!r}; give a positive number, as 0.1.")
-
-
-def _require_count(name: str, value: int, least: int, most: int) -> None:
-    if not isinstance(value, Integral) or not least <= value <= most:
-        raise InputError(f"{name} is {value!r}; give a whole number from {least} to {most}.")
+        checked: dict[str, Any] = {
+            "encoder": one_of("encoder", self.encoder, ENCODERS),
+            "repeats": whole_number("repeats", self.repeats, 1, 1000),
+            "seed": check_seed(self.seed),
+            "max_phases": whole_number("max_phases", self.max_phases, 2, 50),
+            "steps": whole_number("steps", self.steps, 3, 10**6),
+            "bottlenecks": tuple(whole_number("a bottleneck", n, 1, 64) for n in self.bottlenecks),
+            "kl_weight": positive("kl_weight", self.kl_weight),
+        }
+        whole_number("the number of bottlenecks", len(self.bottlenecks), 1, 1000)
+        for name, most in {"latent_size": 64, "phases": 50}.items():
+            if getattr(self, name) is not None:
+                checked[name] = whole_number(name, getattr(self, name), 1, most)
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)

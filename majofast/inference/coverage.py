@@ -15,7 +15,7 @@ MAX_START = 0.5
 
 
 @dataclass(frozen=True)
-class Domain:
+class Coverage:
     """The extent of a classifier's training data. Energies are in meV and lengths in µm.
 
     `gap` is the usual range of the level at zero field. Noise and floor scale with it, so that a
