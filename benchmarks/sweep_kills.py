@@ -81,6 +81,10 @@ def check(path: Path, reference: SweepFile) -> np.ndarray:
         for name in file.outputs:
             rows = file.finished
             assert np.array_equal(file.read(name, rows), reference.read(name, rows)), name
+            # Other rows hold NaN or, after a kill between a write and its flag, the truth.
+            rows = np.flatnonzero(~file.done)
+            values = file.stored(name, rows)
+            assert (np.isnan(values) | (values == reference.read(name, rows))).all(), name
         return file.done
 
 

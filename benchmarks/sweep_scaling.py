@@ -2,6 +2,7 @@
 
 python benchmarks/sweep_scaling.py ranks      # two ranks against one, one thread each
 python benchmarks/sweep_scaling.py memory     # peak memory per rank at 1 and 10 times the wires
+python benchmarks/sweep_scaling.py maps       # the same, with conductance maps
 python benchmarks/sweep_scaling.py kernels    # the share of time outside the compiled kernels
 python benchmarks/sweep_scaling.py crowd      # 32 ranks against one process, to the bit
 """
@@ -34,7 +35,7 @@ main(["sweep", *sys.argv[1:]])
 def launch(ranks: int, *words: object) -> tuple[float, subprocess.CompletedProcess]:
     """Run `python WORDS` on some ranks with one thread each, and time the whole command."""
     mpirun = shutil.which("mpirun", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    command = [mpirun, "-n", ranks, sys.executable, *words, "--threads", 1, "--overwrite"]
+    command = [mpirun, "-n", ranks, sys.executable, *words, "--threads", 1]
     began = time.perf_counter()
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     if done.returncode:
@@ -48,19 +49,27 @@ def writer_of(done: subprocess.CompletedProcess) -> str:
 
 def ranks(path: Path, realizations: int = 3) -> None:
     words = ("-m", "majofast.sweep", "--realizations", realizations, "-o", path)
-    (one, _), (two, done) = launch(1, *words), launch(2, *words)
+    one, _ = launch(1, *words)
+    path.unlink()
+    two, done = launch(2, *words)
     print(f"{1500 * realizations:,} wires, writer {writer_of(done)}, start-up included")
     print(f"one rank {one:.1f} s, two ranks {two:.1f} s: {one / two:.2f} times")
 
 
-def memory(path: Path, realizations: int = 50) -> None:
+def memory(path: Path, realizations: int = 50, *settings: str) -> None:
     # Short wires are the hard case: they give the most rows per second.
     for count in (realizations, 10 * realizations):
-        words = ("--length", "0.3,0.6", "--realizations", count, "-o", path)
+        words = ("--length", "0.3,0.6", "--realizations", count, "-o", path, *settings)
+        path.unlink(missing_ok=True)
         _, done = launch(2, "-c", MEASURED_RANK, *words)
         lines = (line.split() for line in done.stdout.splitlines())
         peaks = sorted(round(int(line[1]) * 1024e-6) for line in lines if line[0] == "peak")
         print(f"{120 * count:,} wires, writer {writer_of(done)}: peaks of {peaks} MB")
+
+
+def maps(path: Path, realizations: int = 5) -> None:
+    settings = ("outputs=conductance", "map_zeeman=0:2:64", "bias=-0.3:0.3:81")
+    memory(path, realizations, *(f"--set={setting}" for setting in settings))
 
 
 def kernels(path: Path, realizations: int = 50) -> None:
@@ -103,7 +112,7 @@ def crowd(path: Path, realizations: int = 4) -> None:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (ranks, memory, kernels, crowd)}
+    studies = {study.__name__: study for study in (ranks, memory, maps, kernels, crowd)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("study", choices=studies)
     parser.add_argument("--realizations", type=int)

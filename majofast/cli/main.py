@@ -42,6 +42,8 @@ def _with_flags(message: str) -> str:
         lambda found: "--" + found[1].replace("_", "-"),
         message,
     )
+    message = re.sub(r'at=\{"(\w+)": ([^}]+)\}', r"--at \1=\2", message)
+    message = re.sub(r'mean=\["(\w+)"\]', r"--mean \1", message)
     return message.replace("(grow_from ", "(--from ")
 
 

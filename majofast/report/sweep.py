@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.colors import LogNorm, Normalize
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
 
 from majofast.report import style
@@ -21,6 +21,9 @@ _LABELS = {
     "splitting": style.SPLITTING_LABEL,
     "visibility": style.VISIBILITY_LABEL,
 }
+_PHASES = LinearSegmentedColormap.from_list(
+    "phases", [style.PHASE_COLORS["topological"], "white", style.PHASE_COLORS["trivial"]]
+)
 _LONGEST_MEANING = 28
 LOG_DECADES = 6
 
@@ -82,16 +85,16 @@ def _scale(result: str, values: np.ndarray, log: bool) -> dict[str, Any]:
     """Colours that diverge from zero if the result has either sign. Grey is unfinished."""
     quantity, known = quantity_of(result), values[np.isfinite(values)]
     top = float(np.abs(known).max(initial=0)) or 1.0
-    norm, colors = Normalize(0, top), "viridis"
+    norm, colors = Normalize(0, top), colormaps["viridis"]
     if log:
         least = np.abs(known[known != 0]).min(initial=top / 10)
         norm = LogNorm(max(least, top / 10**LOG_DECADES), top, clip=True)
     elif (quantity.low, quantity.high) == (-1, 1):
-        norm, colors = Normalize(-1, 1), "RdBu"
+        norm, colors = Normalize(-1, 1), _PHASES
     elif known.min(initial=0) < -1e-6 * top:
-        norm, colors = Normalize(-top, top), "RdBu_r"
+        norm, colors = Normalize(-top, top), colormaps["RdBu_r"]
     return {
         "norm": norm,
-        "cmap": colormaps[colors].with_extremes(bad="#BBBBBB"),
+        "cmap": colors.with_extremes(bad="#BBBBBB"),
         "rasterized": True,
     }

@@ -66,10 +66,11 @@ def plot_sweep(
         split = [name for name in left if len(axes[name]) > 1]
         if len(results) * math.prod(len(axes[name]) for name in split) > MOST_PANELS:
             longest = max(split, key=lambda name: len(axes[name]))
+            middle = _value(axes[longest][len(axes[longest]) // 2])
             raise InputError(
                 f"{longest} has {len(axes[longest]):,} values, too many for a panel each: draw "
-                f"over it, fix it at a value, such as {longest}="
-                f"{_value(axes[longest][len(axes[longest]) // 2])}, or take the mean over it"
+                f'over it, fix it with at={{"{longest}": {middle}}}, or average it with '
+                f'mean=["{longest}"]'
             )
         means = {result: average(file, result, [*split, *drawn], places) for result in results}
         wires, state = means[results[0]].wires, f"{file.done.sum():,} of {file.rows:,} wires done"
@@ -80,6 +81,8 @@ def plot_sweep(
         if "realization" not in named and file.config.realizations > 1:
             pooled.append(counted(file.config.realizations, "realization"))
         notes += [f"mean over {' and '.join(pooled)}"] if pooled else []
+        if "visibility" in results[0] and _has_barriers(file):
+            notes.append("measured through barriers, where it need not show the phase")
         notes += [] if file.complete else [f"{state} (grey: none yet)"]
     panels = [
         Panel(
@@ -120,6 +123,11 @@ def _results(file: SweepFile, show: str | None, axes: Sequence[str]) -> list[str
     raise InputError(
         f"{show or file.path} has no axis {' and '.join(missing)}; choose among {', '.join(known)}"
     )
+
+
+def _has_barriers(file: SweepFile) -> bool:
+    options = file.config.options()
+    return any(any(values) for name, values in options.items() if name.startswith("barrier_"))
 
 
 def _setting(name: str, value: Any) -> str:

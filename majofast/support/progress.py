@@ -94,9 +94,8 @@ class Progress:
             from tqdm import tqdm
 
             layout = "{l_bar}{bar}| {unit}"
-            self._bar = tqdm(
-                desc=self.label, total=self.total, unit=state, bar_format=layout, leave=False
-            )
+            start = {"desc": self.label, "initial": self.done, "unit": state}
+            self._bar = tqdm(**start, total=self.total, bar_format=layout, leave=False)
         self._bar.unit = state
         self._bar.update(self.done - self._bar.n)
 

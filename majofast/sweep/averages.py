@@ -10,7 +10,7 @@ from majofast.errors import InputError
 from majofast.support.progress import Progress
 from majofast.sweep.layout import quantity_of
 from majofast.sweep.reader import SweepFile
-from majofast.sweep.settings import Draw, decode, describe, encode, parse_value
+from majofast.sweep.settings import Draw, decode, encode, parse_value
 from majofast.wire.outputs import SHARED_AXES
 
 BINS = 16
@@ -42,16 +42,14 @@ def locate(file: SweepFile, result: str, name: str, given: Any) -> int:
     values, quantity = axes_of(file, result)[name], quantity_of(name)
     wanted = parse_value(name, given, quantity)
     if quantity.names:
-        inside, distances = wanted in values, values != wanted
+        inside, distances, span = wanted in values, values != wanted, ", ".join(values)
     else:
         limits = file.config.bounds(name) if name in file.grid.stored else values
         slack = 1e-9 * abs(wanted)
         inside = np.min(limits) - slack <= wanted <= np.max(limits) + slack
-        distances = np.abs(values - wanted)
+        distances, span = np.abs(values - wanted), f"{np.min(limits):g} to {np.max(limits):g}"
     if not inside:
-        raise InputError(
-            f"{name} is {wanted}, which is outside the sweep's {describe(tuple(values.tolist()))}"
-        )
+        raise InputError(f"{name} is {wanted}, but the sweep has {span}")
     return int(np.argmin(distances))
 
 

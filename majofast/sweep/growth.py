@@ -11,14 +11,14 @@ from majofast.sweep.layout import row_bytes
 from majofast.sweep.reader import SweepFile
 from majofast.sweep.settings import SETTINGS, Draw, encode, possible_values
 from majofast.sweep.writers import Writer
-from majofast.wire.recipe import FORMAT_1_DEFAULTS, Profile
+from majofast.wire.recipe import FORMAT_1_DEFAULTS, Profile, idle_settings
 
 COPY_BYTES = 1 << 24
 
 
 def check_growth(old: SweepFile, grid: Grid) -> None:
     """Refuse an old sweep whose rows are not rows of the new one."""
-    ignored = grid.config.unused_by_outputs()
+    ignored = _without_effect(old.grid, grid)
     clashes = {
         name: f"{name} is {there} there and {here} here"
         for name, (there, here) in old.config.differences(grid.config).items()
@@ -52,6 +52,11 @@ def copy_rows(old: SweepFile, new: SweepFile, writer: Writer, stopped: Callable[
     return copied
 
 
+def _without_effect(old: Grid, new: Grid) -> set[str]:
+    """Return the settings that the results to be copied do not depend on."""
+    return new.config.unused_by_outputs() | dict(idle_settings(old.config.options())).keys()
+
+
 def _overlaps(name: str, old: Any, new: Any) -> bool:
     """Return whether two different values of a setting leave wires in common."""
     if name == "realizations":
@@ -72,7 +77,7 @@ def _old_rows(old: Grid, new: Grid, rows: np.ndarray) -> np.ndarray:
     realizations = new.values("realization", rows)
     found = realizations < old.config.realizations
     numbers = np.zeros_like(rows)
-    ignored = new.config.unused_by_outputs()
+    ignored = _without_effect(old, new)
     for name in SETTINGS:
         setting = old.config.effective(name)
         if setting is None or isinstance(setting, Draw | Profile):

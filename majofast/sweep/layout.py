@@ -35,7 +35,7 @@ HISTORY_BYTES = 16_384
 FILL_BYTES = 1 << 23
 
 _QUANTITIES = {name: parameter.quantity for name, parameter in KEYS.items()} | {
-    "realization": Quantity("disorder realization"),
+    "realization": Quantity("disorder realization", low=0, high=1e9, whole=True),
     SIMULATED_LENGTH: Quantity("wire length in whole sites", "µm"),
     "done": Quantity("1 where the row's results count"),
     "potentials": Quantity("potentials supplied by the user", "meV"),

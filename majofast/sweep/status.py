@@ -64,7 +64,8 @@ def describe_plan(config: SweepConfig, threads: int | None, path: Path) -> str:
     sample = np.random.default_rng(0).integers(grid.rows, size=_COST_SAMPLES)
     seconds = seconds_per_cost(grid) * costs(grid, sample).mean() * grid.rows
     estimate = f"{format_seconds(seconds / threads)} on {counted(threads, 'thread')}"
-    lines = [describe_size(grid), f"Estimated time: {estimate} ({seconds / 3600:.2g} core-hours)"]
+    hours = float(f"{seconds / 3600:.2g}")
+    lines = [describe_size(grid), f"Estimated time: {estimate} ({hours:,g} core-hours)"]
     return "\n".join([*lines, *notes, "", "Settings", *_describe_settings(grid.config)])
 
 

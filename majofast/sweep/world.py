@@ -1,5 +1,6 @@
 """The ranks of a job, or a single process, behind one interface."""
 
+import os
 import sys
 import time
 import traceback
@@ -125,6 +126,12 @@ def _launched_communicator() -> Any:
         with launchers_library():
             from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
+        if launched.variable.startswith("OMPI") and "MPI4PY_LIBMPI" not in os.environ:
+            raise MajofastError(
+                f"the launcher is Open MPI's ({launched.variable} is set), whose library was not "
+                "found, and it does not match the MPI library of any other MPI. Load Open MPI's "
+                "module, or give the path of its libmpi in MPI4PY_LIBMPI"
+            ) from error
         raise MajofastError(
             f"this process was started by an MPI launcher ({launched.variable} is set), but "
             f"mpi4py found no MPI library ({str(error).splitlines()[0]}). Load your cluster's MPI "

@@ -26,6 +26,7 @@ from majofast.sweep import (
 from majofast.wire import outputs
 
 SMALL = ["--sigma", "0.3,2", "--length", "0.3,0.9", "--zeeman", "0:2:9", "--realizations", "3"]
+HUGE = ("sigma", "mu", "alpha", "delta")
 
 
 def command(*words):
@@ -67,6 +68,9 @@ def test_a_dry_run_describes_the_paper_and_makes_no_file(tmp_path, capsys, monke
         (["sweep", "--set", "lead_mu=-9"], "open channel"),
         (["sweep", "missing.toml"], "missing.toml"),
         (["sweep", "-o", "."], "not a file"),
+        (["sweep", "--set", "barrier_height=10"], "set barrier_sites too"),
+        (["sweep", "--dry-run", *(f"--set={k}=0:1:100000" for k in HUGE)], "holds at most"),
+        (["sweep", "--set=outputs=conductance", "--set=bias=0:1:100000"], "over the limit"),
         (["status", "missing.h5"], "does not exist"),
     ],
 )
@@ -89,6 +93,9 @@ def test_a_running_sweep_is_readable_guarded_and_stoppable(
     data = open_sweep(path)
     assert data.splitting[0, 0, 0].notnull().all()
     assert data.splitting[-1, -1, -1].isnull().all()
+    assert (
+        command("plot", path, "--y", "length", "--at", "sigma=0.1", "-o", tmp_path / "a.png") == 0
+    )
     process.send_signal(stop)
     _, errors = process.communicate(timeout=30)
     saved = len(SweepFile(path).finished)
@@ -120,6 +127,8 @@ def test_random_kills_lose_no_flagged_row(run, tmp_path, assert_same, monkeypatc
                 for name in file.outputs:
                     rows = file.finished
                     assert np.array_equal(file.read(name, rows), whole.read(name, rows))
+                    on_disk = file.stored(name, rows := np.arange(file.rows))
+                    assert (np.isnan(on_disk) | (on_disk == whole.read(name, rows))).all()
     assert_same(run(config), whole.path)
     assert sorted(child.name for child in tmp_path.iterdir()) == ["sweep.h5", "whole.h5"]
 

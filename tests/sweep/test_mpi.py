@@ -1,6 +1,7 @@
 """Sweeps under a real mpirun, with whichever writer this h5py allows.
 
-MAJOFAST_TEST_WRITER=mpio turns a missing launcher or driver into a failure.
+MAJOFAST_TEST_WRITER=mpio turns a missing launcher or driver into a failure, and
+MAJOFAST_TEST_OPEN_MPI is the path of an Open MPI's mpirun.
 """
 
 import os
@@ -20,6 +21,7 @@ from majofast.sweep import SweepFile
 REQUIRED = os.environ.get("MAJOFAST_TEST_WRITER")
 WRITER = REQUIRED or ("mpio" if h5py.get_config().mpi else "single")
 MPIRUN = shutil.which("mpirun", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+OPEN_MPI = os.environ.get("MAJOFAST_TEST_OPEN_MPI")
 SWEEP = ("-m", "majofast.sweep")
 
 pytestmark = pytest.mark.skipif(not (MPIRUN or REQUIRED), reason="needs mpirun")
@@ -142,6 +144,15 @@ def test_a_bad_argument_is_reported_once(mpirun, words, message):
     assert done.returncode != 0
     assert done.stderr.count(message) == 1
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.skipif(not OPEN_MPI, reason="MAJOFAST_TEST_OPEN_MPI names no launcher")
+def test_open_mpi_launches_it_beside_the_mpich_wheel(small, run, start, tmp_path, assert_same):
+    launcher = (OPEN_MPI, "--allow-run-as-root", "--oversubscribe", "-n", "2")
+    done = finish(start(*SWEEP, *flags(small), launcher=launcher))
+    assert done.returncode == 0, done.stderr
+    assert "2 ranks" in done.stderr
+    assert_same(tmp_path / "sweep.h5", run(small, "alone.h5"))
 
 
 def test_a_launcher_from_another_library_is_explained(start, tmp_path):

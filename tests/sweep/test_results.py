@@ -11,7 +11,7 @@ import xarray as xr
 
 import majofast.wire as mf
 from majofast.errors import InputError
-from majofast.sweep import SweepConfig, SweepFile, open_sweep
+from majofast.sweep import SweepConfig, SweepFile, layout, open_sweep, run_sweep
 from majofast.sweep.grid import Grid
 
 STORED = Path(__file__).with_name("format-1.sweep")
@@ -61,6 +61,11 @@ def test_drawn_devices_are_built_from_their_stored_settings(mixed, run):
         levels = dense_levels(wire, zeeman[2::3], potential)
         np.testing.assert_allclose(row.splitting[2::3], levels[:, 0], rtol=0, atol=1e-9)
         np.testing.assert_allclose(row.next_level[2::3], levels[:, 1], rtol=0, atol=1e-9)
+        probe = {"bias": row.bias, "temperature": float(row.temperature), "dissipation": 0.01}
+        maps = mf.conductance(wire, [0.4, 1.5], potential, leads=leads, **probe)
+        for name in ("g_ll", "g_lr", "g_rl", "g_rr"):
+            assert row[name].dims == ("map_zeeman", "bias")
+            np.testing.assert_allclose(row[name], maps[name], rtol=2e-7, atol=1e-12)
         for name, device in (
             ("visibility", (wire, potential)),
             ("bulk_visibility", (bulk, disorder)),
@@ -131,6 +136,34 @@ def test_unfinished_rows_are_nan_however_they_are_selected(small, run, unfinish)
         np.testing.assert_array_equal(
             file.read("splitting", rows), expected.values.reshape(12, 9)[rows]
         )
+
+
+def test_maps_share_the_fields_and_can_be_selected_in_any_way(small, run):
+    path = run(small.replace(outputs="conductance", bias="-0.2:0.2:5", temperature=[0, 0.1]))
+    with xr.open_dataset(path, engine="h5netcdf") as raw, open_sweep(path) as data:
+        assert raw.g_lr.dims == ("sigma", "length", "temperature", "realization", "zeeman", "bias")
+        for selection in ({"bias": [4, 0], "zeeman": [1, 2, 7]}, {"zeeman": 2, "sigma": 1}):
+            xr.testing.assert_equal(data.g_lr.isel(selection), raw.g_lr.isel(selection))
+
+
+def test_plain_xarray_reads_unfinished_rows_as_nan(mixed, tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "FILL_BYTES", 64)
+    layout.create(tmp_path / "new.h5", Grid(mixed))
+    with xr.open_dataset(tmp_path / "new.h5", engine="h5netcdf") as raw:
+        assert all(raw[name].isnull().all() for name in SweepFile(tmp_path / "new.h5").outputs)
+        assert not raw.done.any()
+
+
+def test_home_folder_and_numpy_scalars(small, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.toml").write_text("length = 0.3\nsigma = 1\nzeeman = 1")
+    numbers = {"seed": np.uint64(2**60 + 1), "realizations": np.int32(2), "mu": np.float32(0.5)}
+    config = SweepConfig.from_toml("~/a.toml", **numbers)
+    run_sweep(config, "~/a.h5", threads=np.int64(1))
+    assert run_sweep(config, "~/b.h5", grow_from="~/a.h5").copied == 2
+    assert json.loads(open_sweep("~/b.h5").settings)["seed"] == 2**60 + 1
+    assert sorted(child.name for child in tmp_path.iterdir()) == ["a.h5", "a.toml", "b.h5"]
 
 
 def test_an_open_sweep_neither_blocks_a_resume_nor_changes_under_it(small, run, unfinish, tmp_path):

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import signal
 
 import h5py
 import numpy as np
@@ -10,12 +11,14 @@ import pytest
 
 from majofast.errors import InputError, MajofastError
 from majofast.support.lock import locked
-from majofast.sweep import SweepConfig, SweepFile, run_sweep, writers
+from majofast.sweep import SweepConfig, SweepFile, SweepStopped, layout, run_sweep, writers
 from majofast.sweep.grid import Grid
 from majofast.sweep.layout import HISTORY_BYTES, record_run
 from majofast.sweep.schedule import TASK_SECONDS, Schedule
 from majofast.sweep.simulate import Finished
 from majofast.wire import outputs
+
+NO_OUTPUTS = dict.fromkeys(["outputs", "map_zeeman", "bias", "temperature", "dissipation"])
 
 
 def test_resuming_computes_only_what_is_missing(mixed, run, unfinish, assert_same):
@@ -26,6 +29,19 @@ def test_resuming_computes_only_what_is_missing(mixed, run, unfinish, assert_sam
     before = path.read_bytes()
     assert run_sweep(mixed, path, progress=False).computed == 0
     assert path.read_bytes() == before
+
+
+def test_overwrite_resumes_a_sweep_with_the_same_settings(small, run, unfinish):
+    unfinish(path := run(small), [3])
+    assert run_sweep(small, path, overwrite=True, progress=False).computed == 1
+
+
+def test_a_stop_while_the_file_is_made_leaves_the_old_one(small, run, monkeypatch):
+    before = (path := run(small)).read_bytes()
+    monkeypatch.setattr(layout, "_reserve", lambda *_: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(SweepStopped, match="no file was changed"):
+        run(small.replace(seed=1), overwrite=True)
+    assert [child.read_bytes() for child in path.parent.iterdir()] == [before]
 
 
 def test_the_history_keeps_its_place_however_many_runs_it_sees(small, run):
@@ -124,7 +140,8 @@ def test_a_failing_wire_is_named_and_earlier_work_is_kept(small, run, tmp_path, 
     [
         ("small", {"sigma": [2.0, 1.0, 0.3], "length": [0.9, 0.5], "realizations": 4}, 6),
         ("small", {"mu": [0.5, 1.0]}, 12),
-        ("mixed", {"mu": 1.0, "dot_depth": [0.7, 0.1], "realizations": 15, "outputs": []}, 12),
+        ("mixed", {"dissipation": [0.02, 0.01], "realizations": 3}, 6),
+        ("mixed", {"mu": 1.0, "dot_depth": [0.7, 0.1], "realizations": 15} | NO_OUTPUTS, 12),
     ],
 )
 def test_a_grown_sweep_equals_a_fresh_one(

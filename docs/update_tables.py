@@ -1,0 +1,76 @@
+"""Rewrite the tables of these pages that follow from the code's declarations."""
+
+import json
+import re
+from dataclasses import MISSING
+from pathlib import Path
+
+import numpy as np
+
+from majofast.sweep.config import DEFAULT_TABLES, SHARED
+from majofast.sweep.settings import SETTINGS, plain
+from majofast.wire.outputs import ALWAYS, OUTPUTS, SHARED_AXES
+
+
+def table(header, rows):
+    lines = [f"| {' | '.join(row)} |" for row in [header, *rows]]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def code(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def default_of(name, default):
+    if default is MISSING:
+        return "preset"
+    if default is not None:
+        return code([json.dumps(plain(default))])
+    fallback = SHARED_AXES.get(name, name.removesuffix("_right"))
+    return "unset" if fallback == name else f"as `{fallback}`"
+
+
+def settings(parameters):
+    for name, (quantity, default) in parameters.items():
+        meaning = quantity.meaning[0].upper() + quantity.meaning[1:]
+        meaning += f": {code(quantity.names)}" * bool(quantity.names)
+        meaning += "; may be a profile" * (quantity.per == "site")
+        yield code([name]), default_of(name, default), quantity.units, meaning
+
+
+def outputs():
+    for name, output in OUTPUTS.items():
+        for variable, quantity in output.variables.items():
+            yield (
+                "always" if name in ALWAYS else code([name]),
+                code([variable]),
+                ", ".join(output.dimensions),
+                np.dtype(output.dtype).name,
+                quantity.meaning[0].upper() + quantity.meaning[1:],
+                quantity.units * (quantity.units != "1"),
+                code(output.settings),
+            )
+
+
+def pages():
+    """The text that each page should have."""
+    header = ("Key", "Default", "Unit", "Meaning")
+    named = [
+        (code([key]), code([json.dumps(next(iter(sets)))]), "", f"Named defaults: {code(sets)}")
+        for key, sets in DEFAULT_TABLES.items()
+    ]
+    tables = {
+        "shared": table(header, [*named, *settings(SHARED)]),
+        "settings": table(header, settings(SETTINGS)),
+        "outputs": table(
+            ("Output", "Stores", "Over", "Type", "Meaning", "Unit", "Uses"), outputs()
+        ),
+    }
+    page = Path(__file__).with_name("sweeps.md")
+    pattern = r"(<!-- (\w+): update_tables.py -->\n\n)(\|.*\n)*"
+    return {page: re.sub(pattern, lambda m: f"{m[1]}{tables[m[2]]}\n", page.read_text())}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text)

@@ -1,0 +1,152 @@
+"""Whatever is declared reaches the device, the file and the docs, with no further list to keep."""
+
+import ast
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import majofast as mf
+from majofast.errors import InputError
+from majofast.support.parameters import Quantity
+from majofast.sweep import SweepConfig, SweepFile, config, open_sweep
+from majofast.sweep.grid import Grid
+from majofast.sweep.plan import check_new
+from majofast.sweep.settings import SETTINGS
+from majofast.sweep.simulate import compute
+from majofast.wire import outputs, recipe
+
+ROOT = Path(__file__).parents[2]
+# A device in which every setting matters. One that cannot act beside these goes into APART.
+BASE = {
+    "sigma": 0.5,
+    "length": 0.4,
+    "zeeman": [0.6, 1.1],
+    "realizations": 1,
+    "kind": "dot+smooth",
+    "dot_length": 0.05,
+    "dot_depth": 0.4,
+    "smooth_height": 0.8,
+    "smooth_width": 0.1,
+    "barrier_sites": 2,
+    "barrier_height": 3.0,
+    "outputs": ["conductance"],
+    "bias": [0.05],
+}
+APART = {}
+
+
+def results(settings):
+    grid = Grid(SweepConfig(**settings))
+    found = compute(grid, grid.row_settings(np.arange(1)), None, threads=1)
+    return np.concatenate([values.ravel() for values in found.values()])
+
+
+def two_values(name):
+    quantity, default = SETTINGS[name]
+    if quantity.names:
+        return quantity.names[:2]
+    start = BASE.get(name, default) or (1 if quantity.whole else 0.6)
+    return start, start + 1 if quantity.whole else 1.25 * start
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_every_setting_changes_the_results(name):
+    settings = BASE | APART.get(name, {})
+    if name == "kind":
+        settings |= {"kind": "smooth", "dot_length": None, "dot_depth": None}
+        one, other = results(settings), results(BASE)
+    else:
+        one, other = (results(settings | {name: value}) for value in two_values(name))
+    assert np.abs(one - other).max() > 1e-9
+
+
+def test_the_dimensions_of_format_1_keep_their_order():
+    stored = SweepFile(Path(__file__).with_name("format-1.sweep")).stored_settings
+    assert [k for k in SETTINGS if k in stored] == [k for k in stored if k in SETTINGS]
+
+
+def test_the_sweep_layer_names_no_parameter_and_no_output():
+    names = {*SETTINGS, *recipe.LISTS, *outputs.OUTPUTS, *outputs.AXES} - {"zeeman"}
+    for path in (ROOT / "majofast" / "sweep").glob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        used = {node.value for node in nodes if isinstance(node, ast.Constant)}
+        used |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        assert not used & (names - {"kind"}), path  # NumPy's types have a kind too
+
+
+def test_a_new_output_is_one_entry(small, run, monkeypatch):
+    def profile(batch, zeeman, bias, temperature):
+        scale = batch.potentials[:, 0, None, None] + temperature
+        return scale * np.outer(zeeman, bias)
+
+    entry = outputs.Output({"p": Quantity("p")}, profile, ("zeeman", "bias"), ("temperature",))
+    monkeypatch.setitem(outputs.OUTPUTS, "profile", entry)
+    allowed = config.KEYS["outputs"]._replace(quantity=Quantity("", names=tuple(outputs.OUTPUTS)))
+    monkeypatch.setitem(config.KEYS, "outputs", allowed)
+    settings = small.replace(outputs="profile", bias=[1, 2], temperature=3)
+    path = run(settings.replace(realizations=4), "new.h5", grow_from=run(settings))
+    first = np.array([SweepFile(path).device(row).potential[0] for row in range(16)])
+    expected = (first[:, None, None] + 3) * np.outer(small.zeeman, [1, 2])
+    np.testing.assert_allclose(open_sweep(path).p.values.reshape(16, 9, 2), expected, rtol=1e-6)
+
+
+def test_a_named_device_supplies_defaults(monkeypatch):
+    monkeypatch.setitem(recipe.DEVICES, "Test-Wire", {"mass": 0.03, "alpha": 0.1})
+    assert SweepConfig(device="test-wire", alpha=0.2) == SweepConfig(mass=0.03, alpha=0.2)
+
+
+def test_a_profile_is_spread_along_each_wire(run):
+    settings = SweepConfig(**BASE | {"length": [0.3, 0.5], "delta": {"profile": [0.1, 0.3]}})
+    with SweepFile(run(settings)) as file:
+        assert file.config == settings
+        pairing = file.device(1).wire.pairing
+    np.testing.assert_allclose(pairing[5:], np.linspace(0.1, 0.3, 50)[5:])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"barrier_height": 10}, "set barrier_sites too"),
+        ({"barrier_height": {"uniform": [0, 5]}, "barrier_sites": 0}, "set barrier_sites too"),
+        ({"barrier_height_right": 3}, "barrier_height_right does nothing"),
+        ({"barrier_height_right": 3, "barrier_sites": 2, "barrier_sites_right": 0}, "sites_right"),
+        ({"barrier_height": 1, "barrier_height_right": 3, "barrier_sites_right": 2}, "height does"),
+        ({"feature_end": ["left", "both"]}, "feature_end does nothing"),
+        ({"sigma": 0, "correlation_length": 0.1}, "there is no disorder"),
+        ({"delta": 0, "closing_field": 2}, "there is no pairing"),
+        ({"bias": "0:1:3"}, 'bias does nothing.*add "conductance"'),
+        ({"temperature": 0.03}, "temperature does nothing"),
+        ({"dissipation": [0, 0.1]}, "dissipation does nothing"),
+        ({"map_zeeman": 1}, "map_zeeman does nothing"),
+    ],
+)
+def test_a_setting_that_can_do_nothing_is_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        check_new(SweepConfig(**settings))
+
+
+@pytest.mark.parametrize(
+    ("settings", "leads"),
+    [
+        ({"barrier_sites": [0, 2]}, mf.Leads()),
+        ({"barrier_sites_right": 2}, mf.Leads(barrier_sites=(0, 2), barrier_height=10)),
+    ],
+)
+def test_a_height_that_some_barrier_has_is_accepted(settings, leads):
+    check_new(accepted := SweepConfig(barrier_height=10, **settings))
+    built = Grid(accepted).device(0).leads
+    assert (built.left.barrier_sites, built.right.barrier_sites) == (0, leads.right.barrier_sites)
+
+
+def test_devices_are_compared_with_a_sweeps_ranges():
+    trained = SweepConfig(mu={"uniform": [0, 2]}, barrier_sites_right=2)
+    assert not trained.mismatches(mf.Nanowire(99, mu=1.5), mf.Leads(barrier_sites=(0, 2)))
+    found = trained.mismatches(mf.Nanowire(1, mu=3, closing_field=2), mf.Leads(mu=(None, 25)))
+    assert set(found) == {"mu", "closing_field", "lead_mu_right", "barrier_sites_right"}
+
+
+def test_the_tables_in_the_docs_follow_the_declarations():
+    for page, text in runpy.run_path(ROOT / "docs" / "update_tables.py")["pages"]().items():
+        assert page.read_text() == text, "run python docs/update_tables.py"
