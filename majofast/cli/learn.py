@@ -15,7 +15,7 @@ Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The
 SigmaMin = Annotated[float | None, typer.Option(help="Leave out weaker disorder, in meV.")]
 SigmaMax = Annotated[float | None, typer.Option(help="Leave out stronger disorder, in meV.")]
 Architecture = Annotated[
-    str, typer.Option(metavar="unet|paper", help="The predictor: ours, or the paper's.")
+    str, typer.Option(metavar="unet|unet-large|paper", help="Our predictors, or the paper's.")
 ]
 Epochs = Annotated[
     float | None, typer.Option(help="Passes over the wires. By default, chosen by their number.")
