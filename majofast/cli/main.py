@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_st
 
 import typer
 
-from majofast.cli import classify, entanglement, learn, sweep, wire
+from majofast.cli import classify, entanglement, inspect, learn, sweep, wire
 from majofast.errors import MajofastError
 from majofast.support.launcher import launch
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (sweep, wire, learn, classify, entanglement):
+for commands in (sweep, wire, learn, inspect, classify, entanglement):
     app.add_typer(commands.app)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from majofast.errors import InputError
 from majofast.inference.zero_modes import MIN_RUN, Run, doubt_about, find_runs, wide_runs, widest
 from majofast.measured.data import Curve, make_curve
-from majofast.measured.reading import Layout, read_curve
+from majofast.measured.reading import Files, read_curve
 from majofast.support.checks import positive
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ class Classification:
 
 
 def classify(
-    data: "str | PathLike[str] | Curve | tuple[ArrayLike, ArrayLike]",
+    data: "Files | Curve | tuple[ArrayLike, ArrayLike]",
     length: float,
     *,
     model: "Classifier | str | PathLike[str] | None" = None,
@@ -148,8 +148,8 @@ def classify(
     Parameters
     ----------
     data
-        A lab file holding a curve or a dI/dV map; or arrays ``(zeeman, energy)`` in meV; or a
-        `Curve`, as from `extract_level`.
+        A lab file holding a curve or a dI/dV map, or a pair for the two ends; or arrays
+        ``(zeeman, energy)`` in meV; or a `Curve`, as from `extract_level`.
     length
         The length of the proximitised wire in µm.
     model
@@ -223,8 +223,9 @@ def _in_words(runs: tuple[Run, ...]) -> str:
 
 
 def _as_curve(data: Any, layout: dict[str, Any]) -> Curve:
-    if isinstance(data, str | PathLike):
-        return read_curve(data, Layout(**layout))
+    parts = data if isinstance(data, tuple | list) else [data]
+    if all(isinstance(part, str | PathLike) for part in parts):
+        return read_curve(data, **layout)
     if layout:
         raise InputError(
             f"{', '.join(layout)} applies to files only. Give arrays in meV; "

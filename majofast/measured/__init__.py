@@ -1,4 +1,4 @@
-"""From a lab file to a verdict. Reading needs no torch; `classify` needs the `ml` extra."""
+"""Lab files, what can be measured on them, and a verdict. Only `classify` needs the `ml` extra."""
 
 import importlib
 from pathlib import Path
@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from majofast.measured.data import ConductanceMap, Curve
 from majofast.measured.extraction import extract_level
-from majofast.measured.reading import Layout, read_curve
+from majofast.measured.inspection import Inspection, inspect_maps
+from majofast.measured.layout import Layout
+from majofast.measured.reading import read_curve, read_maps
 from majofast.measured.units import zeeman_per_tesla
 
 if TYPE_CHECKING:
@@ -31,9 +33,12 @@ __all__ = [
     "Classification",
     "ConductanceMap",
     "Curve",
+    "Inspection",
     "Layout",
     "classify",
     "extract_level",
+    "inspect_maps",
     "read_curve",
+    "read_maps",
     "zeeman_per_tesla",
 ]

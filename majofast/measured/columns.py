@@ -1,53 +1,95 @@
-"""The form that every lab file is read into: named columns of one shape."""
+"""The form that every lab file is read into, named columns of one shape, and what names mean."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.measured.units import TESLA_PER_UNIT, canonical_unit
+from majofast.measured.units import split_label
 
 MAX_VALUES = 10_000_000
 
+_SIDE = r"(?:left|right|l|r)"
 # For each role, the names that claim it, from the plainest to the loosest.
 _NAMES = {
     "field": (
         r".*zeeman.*|[ve] ?z",
-        r"(?:.* )?(?:b ?(?:[xyz]|par|parallel|ext|field)?|field|magnet|magneticfield)(?: .*)?",
+        r"(?:.* )?(?:b ?(?:[xyz]|par|parallel|perp|ext|field|set)?|field|magnet|magneticfield)"
+        r"(?: .*)?",
     ),
     "energy": (r"(?:.* )?(?:e ?(?:s|0|1|min)?|energy|energies|splitting|level)(?: .*)?",),
-    "bias": (r".*bias.*|v ?(?:sd|ds|dc|b)", r"v|voltage"),
-    "conductance": (r"g ?(?:ll|rr)", r".*(?:conductance|di ?dv).*|g|g (?:left|right|l|r)"),
+    "bias": (r"(?!.*gate)(?:.*bias.*|(?:.* )?v ?(?:sd|ds|dc)(?: .*)?|v ?b)", r"v|voltage"),
+    "gate": (r".*(?:gate|plunger).*|v ?[a-z]?[gp]\d?",),
+    "conductance": (
+        rf".*(?:conductance|di\w* ?dv).*|(?:.* )?g ?(?:[lr][lr]|{_SIDE})?|g (?:diff|meas|ac)\w*",
+    ),
+    "differential resistance": (r".*(?:dv ?di|diff\w* resistance).*|r ?diff",),
+    "lock-in": (r".*(?:lock ?in|lia|sr8\d\d|mfli|demod).*|(?:.* )?i ?ac(?: .*)?",),
+    "current": (r"(?:.* )?(?:i ?(?:dc|sd|ds|meas|[lr])?|current)(?: .*)?",),
+    "resistance": (r"(?:.* )?(?:r|resistance)(?: .*)?",),
+    "repeat": (r".*(?:direction|repeat|repetition).*|dir|rep|sweep|pass",),
 }
-_NEVER = re.compile(r".*\b(?:err|error|std|sigma|uncertainty)\b.*")
+# What is logged beside a measurement and is never one of its axes or signals.
+_LOGGED = re.compile(
+    r".*\b(?:err|error|std|sigma|uncertainty|time\w*|elapsed|temp\w*|leak\w*|phase|theta|angle"
+    r"|freq\w*|rate|heater|helium|pressure|excitation)\b.*|index|n|point|unnamed \d+"
+)
+_LOGGED_UNITS = {"K", "mK", "s", "ms", "min", "h", "Hz", "kHz", "deg", "rad", "°", "%", "mbar"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """One quantity of a file. `fault` says why it cannot be used, should it be chosen."""
 
+    label: str
     name: str
     unit: str
     values: np.ndarray
+    long_name: str = ""
     fault: str = ""
 
-    @property
-    def label(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
-
-    @property
+    @cached_property
     def varies(self) -> bool:
         finite = self.values[np.isfinite(self.values)]
         return bool(finite.size and (finite != finite[0]).any())
 
+    @property
+    def words(self) -> str:
+        return words(f"{self.name} {self.long_name}")
 
-def check_size(values: int) -> None:
+    @property
+    def is_logged(self) -> bool:
+        return self.unit in _LOGGED_UNITS or bool(_LOGGED.fullmatch(words(self.name)))
+
+    def claim(self, role: str) -> int | None:
+        """How plainly the column's names claim `role`: 0 is the plainest, None is no claim."""
+        if self.is_logged:
+            return None
+        # In "dac2 (Vbias)", the brackets hold no unit but what the instrument sets.
+        purpose = self.unit if len(self.unit) > 2 and role in ("field", "bias", "gate") else ""
+        ranks = [claims(name, role) for name in (self.name, self.long_name, purpose)]
+        return min((rank for rank in ranks if rank is not None), default=None)
+
+
+def make_column(
+    label: str, values: np.ndarray, unit: str = "", long_name: str = "", fault: str = ""
+) -> Column:
+    """A column whose unit is given apart or is part of its `label`."""
+    name, own_unit = split_label(label)
+    label = " ".join(label.split())
+    if unit and not own_unit:
+        label = f"{label} ({unit})"
+    return Column(label, name, unit or own_unit, values, long_name, fault)
+
+
+def check_size(values: float) -> None:
     """Refuse a file with more points than any measured map has, before it is loaded."""
     if values > MAX_VALUES:
         raise InputError(
-            f"it holds {values:,} points and the limit is {MAX_VALUES:,}. "
+            f"it holds {values:,.0f} points and the limit is {MAX_VALUES:,}. "
             "Save one map or curve to a file of its own."
         )
 
@@ -58,42 +100,37 @@ def list_columns(columns: Sequence[Column]) -> str:
     return ", ".join(shown) + (", ..." if len(columns) > 12 else "")
 
 
-def named_column(columns: Sequence[Column], key: str | int, flag: str) -> Column:
-    """The column that the user named, by its name, its label or its number from 1."""
+def named_column(columns: Sequence[Column], key: str | int, argument: str) -> Column:
+    """The column that the user named, by one of its names or by its number from 1."""
     wanted = " ".join(str(key).split())
     for spelled in (str, str.casefold):
-        matches = [c for c in columns if spelled(wanted) in (spelled(c.name), spelled(c.label))]
+        matches = [
+            column
+            for column in columns
+            if wanted
+            and spelled(wanted) in map(spelled, (column.name, column.label, column.long_name))
+        ]
         if len(matches) == 1:
             return matches[0]
     if wanted.isdecimal() and 1 <= int(wanted) <= len(columns):
         return columns[int(wanted) - 1]
     raise InputError(
-        f"{flag} {key!r} does not pick out one column. Give a name or a number from "
+        f"`{argument}` {key!r} does not pick out one column. Give a name or a number from "
         f"{list_columns(columns)}."
     )
 
 
+def words(name: str) -> str:
+    """A name in lower case, with single spaces for its punctuation."""
+    return " ".join(re.findall(r"[^\W_]+", name[:200].casefold()))
+
+
 def claims(name: str, role: str) -> int | None:
     """How plainly `name` claims `role`: 0 is the plainest, None is no claim."""
-    words = " ".join(re.findall(r"[^\W_]+", name.casefold()))
-    if _NEVER.fullmatch(words):
-        return None
-    return next((i for i, names in enumerate(_NAMES[role]) if re.fullmatch(names, words)), None)
+    text = words(name)
+    return next((i for i, names in enumerate(_NAMES[role]) if re.fullmatch(names, text)), None)
 
 
 def names_a_role(name: str) -> bool:
-    """Whether `name` is one that a field, energy, bias or conductance goes by."""
-    return any(claims(name, role) is not None for role in _NAMES)
-
-
-def candidate_columns(columns: Sequence[Column], role: str) -> list[Column]:
-    """The columns with the plainest claim to `role`. One that varies beats one that does not."""
-    ranked = []
-    for column in columns:
-        rank = claims(column.name, role)
-        if rank is None and role == "field" and canonical_unit(column.unit) in TESLA_PER_UNIT:
-            rank = len(_NAMES[role])
-        if rank is not None:
-            ranked.append(((not (column.fault or column.varies), rank), column))
-    best = min((rank for rank, _ in ranked), default=None)
-    return [column for rank, column in ranked if rank == best]
+    """Whether `name` is one that an axis or a signal goes by."""
+    return any(claims(name, role) is not None for role in _NAMES if role != "repeat")

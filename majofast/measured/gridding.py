@@ -1,66 +1,141 @@
-"""Long-form points of a dI/dV measurement to a map on a regular bias grid."""
+"""Points of a dI/dV measurement, in the order they were taken, to a map over field and bias."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from majofast.errors import InputError
+from majofast.measured import sweeps
 from majofast.measured.columns import check_size
-from majofast.measured.data import ConductanceMap, forward_fields
+from majofast.measured.data import MIN_BIAS_POINTS
 
-MIN_BIAS_POINTS = 15
+_MIN_SWEEP = 5
 
 
-def grid_map(
-    zeeman: np.ndarray, bias: np.ndarray, signal: np.ndarray, name: str
-) -> tuple[ConductanceMap, list[str]]:
-    """The map of points given in any order, and notes on what was done to them."""
-    zeeman, notes = forward_fields(zeeman)
-    started = len(np.unique(zeeman[np.isfinite(zeeman)]))
-    present = np.isfinite(zeeman) & np.isfinite(bias) & np.isfinite(signal)
-    zeeman, bias, signal = zeeman[present], bias[present], signal[present]
-    order = np.lexsort((bias, zeeman))
-    fields, starts = np.unique(zeeman[order], return_index=True)
-    if len(order) < MIN_BIAS_POINTS * max(1, len(fields)):
-        raise InputError(
-            f"a map needs {MIN_BIAS_POINTS} or more bias points at each field, but {len(order)} "
-            f"points lie at {len(fields)} different fields. Give the field's set points with "
-            "--field, not a reading that drifts; or, for a curve, name its level with --energy."
-        )
-    if np.iscomplexobj(signal):
-        phase = np.angle(np.sum(signal**2)) / 2
-        signal = (signal * np.exp(-1j * phase)).real
+class Grid(NamedTuple):
+    """`values` are over (signal, field, bias), both ascending, with NaN where none was taken."""
+
+    field: np.ndarray
+    bias: np.ndarray
+    values: np.ndarray
+    notes: list[str]
+
+
+def grid_points(
+    field: np.ndarray, bias: np.ndarray, signals: np.ndarray, field_sweep: int | None = None
+) -> Grid:
+    """The map of `signals`, over (signal, point). The first one decides on lag and repeats."""
+    placed = np.isfinite(field) & np.isfinite(bias)
+    field, bias, signals = field[placed], bias[placed], signals[:, placed]
+    signals = np.where(np.isfinite(signals), signals, np.nan)
+    if np.isfinite(signals[0]).sum() < MIN_BIAS_POINTS:
+        raise InputError(f"a map needs {MIN_BIAS_POINTS} or more points that hold numbers.")
+    bias_is_fast = sweeps.travel(bias) >= sweeps.travel(field)
+    fast, slow = (bias, field) if bias_is_fast else (field, bias)
+    starts = sweeps.sweep_starts(fast, slow)
+    if len(fast) < _MIN_SWEEP * len(starts):  # in no order
+        slow, fast, bias_is_fast = sweeps.set_points(field), sweeps.set_points(bias), True
+        order = np.lexsort((fast, slow))
+        fast, slow, signals = fast[order], slow[order], signals[:, order]
+        starts = np.unique(slow, return_index=True)[1]
+        if len(fast) < MIN_BIAS_POINTS * len(starts):
+            raise InputError(
+                f"a map needs {MIN_BIAS_POINTS} or more biases at each field, but {len(fast)} "
+                f"points lie at {len(starts)} different fields. Name the set points with `field` "
+                "and `bias`; or, for a curve, name its level with `energy`."
+            )
+    notes = []
+    parts = [slice(a, b) for a, b in zip(starts, [*starts[1:], len(fast)], strict=True)]
+    axis, lines = _on_one_axis(fast, signals, parts)
+    if lag := sweeps.find_lag(lines[0], ways := np.sign([fast[p][-1] - fast[p][0] for p in parts])):
+        _shift(lines, lag * ways)
         notes.append(
-            f"{name!r} is complex; its part at a phase of {np.degrees(phase):.0f}° is used."
+            f"The {'bias' if bias_is_fast else 'field'} was swept up and down in turn. "
+            f"A lag of {lag:.2g} step(s) is removed."
         )
-    if signal.mean() < 0:
-        signal = -signal
-        notes.append(f"{name!r} is negative, which a local conductance is not; its sign is turned.")
 
-    traces = [_trace(bias[rows], signal[rows]) for rows in np.split(order, starts[1:])]
-    sizes = np.array([len(points) for points, _ in traces])
-    # An interrupted run leaves a last trace that may have missed the level altogether.
-    whole = np.flatnonzero(sizes >= max(MIN_BIAS_POINTS, 0.9 * np.median(sizes)))
-    if len(whole) == 0:
-        raise InputError(f"a map needs {MIN_BIAS_POINTS} or more different bias values.")
-    if len(whole) < started:
-        notes.append(f"Left out {started - len(whole)} field(s) with an unfinished bias sweep.")
-    traces = [traces[index] for index in whole]
-    low, high = np.median([(points[0], points[-1]) for points, _ in traces], axis=0)
-    # Many sweeps are finer around zero bias: keep that detail.
-    step = np.median([np.quantile(np.diff(points), 0.25) for points, _ in traces])
-    count = min(round((high - low) / step) + 1, 4 * sizes.max())
-    check_size(count * len(traces))
-    grid = np.linspace(low, high, count)
-    conductance = np.array([np.interp(grid, *trace) for trace in traces])
-    return ConductanceMap(fields[whole], grid, conductance, name), notes
+    places = np.array([np.median(slow[part]) for part in parts])
+    scatter = max(np.median([np.std(slow[part]) for part in parts]), 1e-9 * np.ptp(slow))
+    if bias_is_fast:
+        keep, chosen = sweeps.one_direction(places, field_sweep, scatter)
+        places, lines, notes = places[keep], lines[:, keep], notes + chosen
+    places, lines, averaged = _average_repeats(places, lines, scatter)
+    if averaged:
+        notes.append("Repeated sweeps are averaged.")
 
-
-def _trace(bias: np.ndarray, signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One field's trace, with repeats averaged if they show the same thing."""
-    points, group = np.unique(bias, return_inverse=True)
-    mean = np.bincount(group, signal) / np.bincount(group)
-    if len(bias) >= 2 * len(points) and np.std(signal - mean[group]) > 0.5 * np.std(signal):
+    # An interrupted run leaves a last sweep that may have missed the level altogether.
+    counts = np.isfinite(lines).sum(axis=2).max(axis=0)
+    whole = counts >= 0.9 * np.median(counts[counts > 0])
+    if not whole.all():
+        notes.append(f"Left out {np.sum(~whole)} unfinished sweep(s).")
+    reached = np.isfinite(lines[:, whole]).any(axis=(0, 1))
+    places, axis, lines = places[whole], axis[reached], lines[:, whole][:, :, reached]
+    grid = Grid(places, axis, lines, notes)
+    if not bias_is_fast:
+        grid = Grid(axis, places, lines.swapaxes(1, 2), notes)
+    if len(grid.bias) < MIN_BIAS_POINTS:
         raise InputError(
-            "it holds several different traces at one field, as when a gate is stepped too. "
-            "Pick one with --select, as in --select V=0.3."
+            f"a map needs {MIN_BIAS_POINTS} or more different biases, and it has {len(grid.bias)}."
         )
-    return points, mean
+    return grid
+
+
+def _on_one_axis(
+    fast: np.ndarray, signals: np.ndarray, parts: list[slice]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The axis that the sweeps share, and the signals on it over (signal, sweep, axis)."""
+    sizes = np.array([part.stop - part.start for part in parts])
+    axis = np.unique(fast)
+    axis = axis[np.r_[True, np.diff(axis) > 1e-6 * np.ptp(axis)]]
+    if len(axis) > 2 * sizes.max():  # read back, or different from sweep to sweep
+        full = [np.sort(fast[part]) for part in parts if part.stop - part.start > sizes.max() / 2]
+        usual = np.bincount([len(points) for points in full]).argmax()
+        axis = np.unique(np.median([points for points in full if len(points) == usual], axis=0))
+    check_size(len(parts) * len(axis) / 4)
+    near = 0.3 * np.gradient(axis) if len(axis) > 1 else np.zeros(1)
+
+    lines = np.full((len(signals), len(parts), len(axis)), np.nan)
+    for index, part in enumerate(parts):
+        points, group = np.unique(fast[part], return_inverse=True)
+        if len(points) == len(axis) and (np.abs(points - axis) <= near).all():
+            points = axis
+        inside = (axis >= points[0] - near) & (axis <= points[-1] + near)
+        # A missing value stays missing: it spreads only to the points next to it.
+        for line, signal in zip(lines[:, index], signals[:, part], strict=True):
+            mean = np.bincount(group, signal) / np.bincount(group)
+            if len(group) >= 2 * len(points):
+                _check_alike(signal - mean[group], signal)
+            line[inside] = np.interp(axis[inside], points, mean)
+    return axis, lines
+
+
+def _shift(lines: np.ndarray, steps: np.ndarray) -> None:
+    index = np.arange(lines.shape[2])
+    for signal in lines:
+        for line, step in zip(signal, steps, strict=True):
+            line[:] = np.interp(index + step, index, line)
+
+
+def _average_repeats(
+    places: np.ndarray, lines: np.ndarray, tolerance: float
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    order = np.argsort(places, kind="stable")
+    places, lines = places[order], lines[:, order]
+    is_new = np.r_[True, np.diff(places) > tolerance]
+    starts, group = np.flatnonzero(is_new), np.cumsum(is_new) - 1
+    counts = np.add.reduceat(np.isfinite(lines), starts, axis=1, dtype=int)
+    mean = np.add.reduceat(np.nan_to_num(lines), starts, axis=1) / np.where(counts, counts, np.nan)
+    repeated = (counts[0] > 1)[group] & np.isfinite(lines[0])
+    averaged = repeated.sum() >= MIN_BIAS_POINTS
+    if averaged:
+        _check_alike((lines[0] - mean[0][group])[repeated], lines[0][repeated])
+    return places[starts], mean, bool(averaged)
+
+
+def _check_alike(differences: np.ndarray, values: np.ndarray) -> None:
+    if np.std(differences) > 0.5 * np.std(values):
+        raise InputError(
+            "it holds several different traces at one field, as when something else is stepped "
+            "too. Name that column with `gate`, pick one of its values with `select`, or pick "
+            "one `field_sweep`."
+        )

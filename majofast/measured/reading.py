@@ -1,214 +1,146 @@
-"""From a lab file to a curve: choose the columns, convert their units, extract the level."""
+"""From lab files to labelled conductance maps, or to a curve of the lowest level."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from os import PathLike
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.measured import units
-from majofast.measured.columns import Column, candidate_columns, list_columns, named_column
 from majofast.measured.data import Curve, make_curve
 from majofast.measured.extraction import extract_level
 from majofast.measured.formats import read_columns
-from majofast.measured.gridding import grid_map
+from majofast.measured.layout import Layout
+from majofast.measured.maps import UNPLACED, conductance_map, join_ends, maps_of
+from majofast.measured.roles import Roles
+from majofast.measured.series import remove_series_resistance
+from majofast.measured.signals import LOCAL
+from majofast.measured.units import zeeman_per_tesla
+from majofast.support.files import PathLike, user_path
 
-Key = str | int
+if TYPE_CHECKING:
+    import xarray as xr
 
-
-@dataclass(frozen=True, kw_only=True)
-class Layout:
-    """What a file does not say about itself. Each attribute is also a flag of the command.
-
-    Attributes
-    ----------
-    g_factor
-        Needed for a magnetic field: Vz = |g| μB B / 2.
-    field, energy, bias, conductance
-        Columns or variables, by name or by number from 1. Two `energy` columns are the two
-        branches; two `conductance` columns are the two ends of the wire.
-    field_unit, energy_unit, bias_unit
-        The unit of the values after scaling. It overrides the file's.
-    field_scale, energy_scale, bias_scale
-        Factors on the stored values, such as a divider ratio or volts per DAC count.
-    bias_offset
-        The offset to remove from a map's bias, in mV. By default it is found from the symmetry.
-    select
-        Keep only the points at which each named column is nearest to the value given.
-    sheet
-        The sheet of a workbook that has several.
-    encoding
-        The encoding of a text file.
-    """
-
-    g_factor: float | None = None
-    field: Key | None = None
-    energy: Key | Sequence[Key] | None = None
-    bias: Key | None = None
-    conductance: Key | Sequence[Key] | None = None
-    field_unit: str | None = None
-    energy_unit: str | None = None
-    bias_unit: str | None = None
-    field_scale: float = 1.0
-    energy_scale: float = 1.0
-    bias_scale: float = 1.0
-    bias_offset: float | None = None
-    select: Mapping[str, float] | None = None
-    sheet: str | None = None
-    encoding: str = "utf-8-sig"
-
-    def __post_init__(self) -> None:
-        for name in ("g_factor", "field_scale", "energy_scale", "bias_scale"):
-            value = getattr(self, name)
-            if value is not None and not (math.isfinite(value) and value != 0):
-                flag = "--" + name.replace("_", "-")
-                raise InputError(f"{flag} must be a finite number other than 0, not {value}.")
-        if self.energy and (self.bias or self.conductance):
-            raise InputError("Give --energy for a curve, or --bias and --conductance for a map.")
+Files = PathLike | Sequence[PathLike]
 
 
-def read_curve(path: str | PathLike[str], layout: Layout | None = None) -> Curve:
-    """Read the lowest level against Zeeman energy from a curve or a conductance map.
+def read_maps(path: Files, layout: Layout | None = None, **options: Any) -> "xr.Dataset":
+    """Read the conductance maps in a lab file.
 
     Parameters
     ----------
     path
-        A CSV, TSV, xlsx, QCoDeS, QTLab, netCDF or Spyview file.
-    layout
-        Columns, units and scale factors, where the file does not give them.
+        A text table, workbook, QCoDeS database, or netCDF, HDF5, MATLAB, NumPy or Spyview file;
+        or a pair of them, for the left and the right end.
+    layout, **options
+        What the file does not say, as a `Layout` or as its attributes.
+
+    Returns
+    -------
+    xarray.Dataset
+        Those of ``g_ll``, ``g_lr``, ``g_rl`` and ``g_rr`` that were measured, over ([gate,] field,
+        bias), each with its ``units``: e²/h where the file's unit is known. The field is in T, or
+        in meV if the file gives a Zeeman energy; with that or a `g_factor` there is a coordinate
+        ``zeeman`` too. The bias is in mV, with its offset still in it. The attribute ``notes``
+        says, a line each, what was read and done.
+
+    Examples
+    --------
+    >>> read_maps("experiments.db", run=12).g_ll.plot(x="field")  # doctest: +SKIP
     """
-    layout = layout or Layout()
+    found = _read(lab_paths(path), _with_options(layout, options))
+    if isinstance(found, Curve):
+        raise InputError(f"{path}: it holds one level at each field, and no conductance map.")
+    return found
+
+
+def read_curve(path: Files, layout: Layout | None = None, **options: Any) -> Curve:
+    """Read the lowest level against Zeeman energy from a curve or from conductance maps.
+
+    The arguments are those of `read_maps`. A magnetic field needs a `g_factor`.
+    """
+    paths, layout = lab_paths(path), _with_options(layout, options)
+    data = _read(paths, layout, needs_zeeman=True)
+    if isinstance(data, Curve):
+        return data
+    with naming(paths):
+        ends = [conductance_map(data, end, "zeeman") for end in LOCAL if end in data]
+        if not ends:
+            raise InputError("it holds no local conductance, which the lowest level comes from.")
+        curve = extract_level(*ends, bias_offset=layout.bias_offset)
+    return replace(curve, notes=(*data.notes.splitlines(), *curve.notes), dataset=data)
+
+
+def lab_paths(given: Files) -> list[Path]:
+    """The one file, or those of the left and the right end."""
+    paths = [user_path(each) for each in (given if isinstance(given, list | tuple) else [given])]
+    if len(paths) not in (1, 2):
+        raise InputError(f"give one file, or one for each end of the wire, not {len(paths)}.")
+    sides = [re.findall(r"(?<![a-z])(left|right)(?![a-z])", path.stem.lower()) for path in paths]
+    return paths[::-1] if sides == [["right"], ["left"]] else paths
+
+
+@contextmanager
+def naming(paths: Sequence[Path]) -> Iterator[None]:
+    """Put the files' names in front of what is wrong with them."""
     try:
-        columns = read_columns(Path(path), layout.encoding, layout.sheet)
-        return _Interpreter(columns, layout).curve()
+        yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{' and '.join(map(str, paths))}: {error}") from error.__cause__
 
 
-class _Interpreter:
-    """Gives the columns of one file their roles, and keeps notes on what it did."""
+def _with_options(layout: Layout | None, options: dict[str, Any]) -> Layout:
+    if not isinstance(layout, Layout | None):
+        raise InputError("layout must be a Layout. Give the files of two ends as one pair.")
+    known = [field.name for field in fields(Layout)]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(f"there is no option {unknown[0]!r}. They are {', '.join(known)}.")
+    return replace(layout or Layout(), **options)
 
-    def __init__(self, columns: list[Column], layout: Layout) -> None:
-        self.columns = columns
-        self.layout = layout
-        self.notes: list[str] = []
-        self.used: list[Column] = []
-        for name, value in (layout.select or {}).items():
-            self._select(name, value)
 
-    def curve(self) -> Curve:
-        zeeman = self._in_mev(self._choose("field")[0], "field")
-        curve = self._from_map(zeeman) if self._is_map() else self._from_energies(zeeman)
-        read = "Read " + ", ".join(repr(column.label) for column in self.used) + "."
-        return replace(curve, notes=(read, *self.notes, *curve.notes))
-
-    def _is_map(self) -> bool:
-        if self.layout.energy or self.layout.bias or self.layout.conductance:
-            return not self.layout.energy
-        signals = candidate_columns(self._unused(), "conductance")
-        return any(signal.varies for signal in signals) or not self._candidates("energy")
-
-    def _from_energies(self, zeeman: np.ndarray) -> Curve:
-        branches = [self._in_mev(column, "energy") for column in self._choose("energy")]
-        return make_curve(np.tile(zeeman, len(branches)), np.concatenate(branches))
-
-    def _from_map(self, zeeman: np.ndarray) -> Curve:
-        if not (self.layout.bias or self._candidates("bias")):
-            raise InputError(
-                "cannot tell which column is the energy. Name it with --energy, or for a map "
-                f"give --bias and --conductance. The columns are {list_columns(self.columns)}."
-            )
-        bias = self._in_mev(self._choose("bias")[0], "bias")
-        maps = []
-        for signal in self._choose("conductance"):
-            gridded, notes = grid_map(zeeman, bias, signal.values.ravel(), signal.label)
-            maps.append(gridded)
-            self.notes += [note for note in notes if note not in self.notes]
-        return extract_level(*maps, bias_offset=self.layout.bias_offset)
-
-    def _select(self, name: str, value: float) -> None:
-        column = named_column(self.columns, name, "--select")
-        values = column.values[np.isfinite(column.values)]
-        slack = 1e-6 * np.abs(values).max(initial=0)
-        if not (values.size and values.min() - slack <= value <= values.max() + slack):
-            span = f"{values.min():g} to {values.max():g}" if values.size else "no numbers"
-            raise InputError(f"--select {name}={value:g} is outside that column, which has {span}.")
-        nearest = values[np.argmin(np.abs(values - value))]
-        keep = column.values == nearest
-        self.columns = [replace(other, values=other.values[keep]) for other in self.columns]
-        self.notes.append(f"Kept the points with {column.name} = {nearest:g}.")
-
-    def _unused(self) -> list[Column]:
-        return [c for c in self.columns if not any(c is used for used in self.used)]
-
-    def _candidates(self, role: str) -> list[Column]:
-        found = candidate_columns(self._unused(), role)
-        if role == "bias" and not found:
-            return candidate_columns(self._unused(), "energy")  # a map over energy
-        if role == "conductance" and not found:
-            return [column for column in self._unused() if column.varies]
-        return found
-
-    def _choose(self, role: str) -> list[Column]:
-        if keys := getattr(self.layout, role):
-            keys = [keys] if isinstance(keys, Key) else keys
-            chosen = [named_column(self.columns, key, f"--{role}") for key in keys]
-            if any(column is used for column in chosen for used in self.used):
-                raise InputError(f"--{role} names a column that already has another role.")
-        else:
-            chosen = self._candidates(role)
-            if not (len(chosen) == 1 or _is_pair(chosen, role)):
+def _read(paths: list[Path], layout: Layout, needs_zeeman: bool = False) -> "xr.Dataset | Curve":
+    parts, notes = [], []
+    for path in paths:
+        with naming([path]):
+            roles = Roles(read_columns(path, layout), layout)
+            field, unit = roles.field()
+            if needs_zeeman and unit == "T" and layout.g_factor is None:
                 raise InputError(
-                    f"cannot tell which column is the {role}. Name it with --{role}, by name "
-                    f"or number. The columns are {list_columns(self.columns)}."
+                    f"{roles.used[0].label!r} is a magnetic field. Give the wire's g-factor with "
+                    "`g_factor`, to turn it into a Zeeman energy."
                 )
-        for column in chosen:
-            if column.fault:
-                raise InputError(f"in column {column.label!r}, {column.fault}.")
-            if not np.isfinite(column.values).any():
-                raise InputError(f"column {column.label!r} holds no numbers.")
-        self.used += chosen
-        return chosen
+            per_field = zeeman_per_tesla(layout.g_factor or np.nan) if unit == "T" else 1.0
+            if roles.holds_a_curve():
+                if len(paths) > 1:
+                    raise InputError("it holds a curve, and only maps can come in two files.")
+                return _curve(roles, field * per_field if needs_zeeman else field)
+            parts.append(maps_of(roles, field, unit))
+        notes += _notes(roles, f" from {path.name}" if len(paths) > 1 else "")
 
-    def _in_mev(self, column: Column, role: str) -> np.ndarray:
-        given, scale = getattr(self.layout, f"{role}_unit"), getattr(self.layout, f"{role}_scale")
-        unit = units.canonical_unit(given or column.unit)
-        if np.iscomplexobj(column.values):
-            raise InputError(f"the {role} column {column.label!r} holds complex numbers.")
-        if given and column.unit and unit != units.canonical_unit(column.unit):
-            self.notes.append(f"{column.label!r} is taken to be in {given}, as asked.")
-        if scale != 1:
-            self.notes.append(f"{column.label!r} is multiplied by {scale:g}.")
-        values = scale * column.values.astype(float).ravel()
-        if role == "field" and unit in units.TESLA_PER_UNIT:
-            if self.layout.g_factor is None:
-                raise InputError(
-                    f"{column.label!r} is a magnetic field. Give the wire's g-factor with "
-                    "--g-factor, to turn it into a Zeeman energy."
-                )
-            return (
-                values * units.TESLA_PER_UNIT[unit] * units.zeeman_per_tesla(self.layout.g_factor)
-            )
-        if unit in units.MEV_PER_UNIT and (role != "field" or unit.endswith("ev")):
-            if role == "field" and self.layout.g_factor is not None:
-                self.notes.append("The field is a Zeeman energy already; the g-factor is unused.")
-            return values * units.MEV_PER_UNIT[unit]
-        stated = (
-            f"the unit {given or column.unit!r}, which is not known here" if unit else "no unit"
-        )
-        known = "T, mT, G, meV or ueV" if role == "field" else "eV, meV, ueV, V, mV or uV"
-        raise InputError(
-            f"the {role} column {column.name!r} has {stated}. Give --{role}-unit ({known}), "
-            f"with --{role}-scale if the values need a factor."
-        )
+    with naming(paths):
+        data = join_ends(*parts) if len(parts) == 2 else parts[0]
+        data = data.rename({UNPLACED: "g_ll"} if UNPLACED in data else {})
+        if ohms := layout.series_resistance:
+            data = remove_series_resistance(data, ohms, layout.bias_offset)
+            notes.append(f"Corrected for a series resistance of {ohms:g} ohm.")
+    if np.isfinite(per_field):
+        data = data.assign_coords(zeeman=("field", data.field.values * per_field, {"units": "meV"}))
+    given = {} if layout.bias_offset is None else {"bias_offset": layout.bias_offset}
+    return data.assign_attrs(notes="\n".join(dict.fromkeys(notes)), **given)
 
 
-def _is_pair(columns: Sequence[Column], role: str) -> bool:
-    """Whether two columns belong together: the ±E branches, or the two ends of the wire."""
-    if role == "energy" and len(columns) == 2:
-        return bool(np.nansum(columns[0].values) * np.nansum(columns[1].values) < 0)
-    names = sorted(column.name.casefold().replace("_", "") for column in columns)
-    return role == "conductance" and names == ["gll", "grr"]
+def _curve(roles: Roles, zeeman: np.ndarray) -> Curve:
+    if roles.layout.series_resistance:
+        raise InputError("it holds a curve, and `series_resistance` can be corrected in maps only.")
+    branches = roles.levels()
+    # Point by point, so that the order of the sweep is kept.
+    levels = np.transpose(branches).ravel()
+    curve = make_curve(zeeman.repeat(len(branches)), levels, roles.layout.field_sweep)
+    return replace(curve, notes=(*_notes(roles), *curve.notes))
+
+
+def _notes(roles: Roles, source: str = "") -> list[str]:
+    return [f"Read {', '.join(repr(column.label) for column in roles.used)}{source}.", *roles.notes]

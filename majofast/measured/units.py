@@ -1,49 +1,75 @@
-"""Units as lab files spell them, and their conversion to meV."""
+"""Units as lab files spell them, and their conversion to meV, tesla and e²/h."""
 
 import re
 import unicodedata
 
 from majofast.wire.model import BOHR_MAGNETON
 
+KLITZING = 25812.80745  # h/e² in ohm
+
 # A voltage stands for the energy of one electron charge.
 MEV_PER_UNIT = {"ev": 1e3, "mev": 1.0, "uev": 1e-3, "v": 1e3, "mv": 1.0, "uv": 1e-3}
 TESLA_PER_UNIT = {"t": 1.0, "mt": 1e-3, "g": 1e-4, "kg": 0.1, "oe": 1e-4, "koe": 0.1}
+_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12}
+QUANTA_PER_UNIT = {"e2/h": 1.0, "2e2/h": 2.0, "g0": 2.0} | {
+    f"{prefix}s": factor * KLITZING for prefix, factor in _PREFIXES.items()
+}
+# No nanowire has milliohms, so the m is mega in either case.
+OHM_PER_UNIT = {"ohm": 1.0, "kohm": 1e3, "mohm": 1e6, "h/e2": KLITZING, "h/2e2": KLITZING / 2}
+AMPERE_PER_UNIT = {f"{prefix}a": factor for prefix, factor in _PREFIXES.items()}
+_KNOWN = {*MEV_PER_UNIT, *TESLA_PER_UNIT, *QUANTA_PER_UNIT, *OHM_PER_UNIT, *AMPERE_PER_UNIT}
 
 _SPELLED_OUT = {
     "μ": "u",
     "micro": "u",
     "milli": "m",
+    "mega": "m",
+    "nano": "n",
+    "pico": "p",
     "kilo": "k",
     "electron": "e",
     "volt": "v",
     "tesla": "t",
     "gauss": "g",
+    "siemen": "s",
+    "ampere": "a",
+    "amp": "a",
+    "ohm": "ohm",
+    "ω": "ohm",
 }
-_BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*(?:in\s+)?([^()\[\]]*?)\s*[)\]]")
+_TEX = re.compile(r"\\(?:mathrm|text|rm)|[${}]")
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*(?:in\s+)?((?:[^()\[\]]|[(\[][^()\[\]]*[)\]])*?)\s*[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|\s*[/,_\s]\s*)([^/,_\s]+)", re.IGNORECASE)
 
 
 def canonical_unit(unit: str) -> str:
-    """The key of `unit` in the tables above, however its case and its micro sign are typed."""
-    text = re.sub(r"[\s()\[\]]", "", unicodedata.normalize("NFKC", unit).casefold())
+    """The key of `unit` in the tables above, however its case, powers and micro sign are typed."""
+    text = unicodedata.normalize("NFKC", _TEX.sub("", unit)).casefold()
+    text = re.sub(r"[\s()\[\]^*_]", "", text.replace("\\mu", "u").replace("\\omega", "ohm"))
     for word, symbol in _SPELLED_OUT.items():
         text = re.sub(word + "s?", symbol, text)
     return text
 
 
 def is_unit(text: str) -> bool:
-    """Whether `text` is a unit of field, energy or bias."""
-    return canonical_unit(text) in MEV_PER_UNIT | TESLA_PER_UNIT
+    """Whether `text` is a unit of field, energy, bias, conductance, resistance or current."""
+    return canonical_unit(text) in _KNOWN
 
 
 def split_label(label: str) -> tuple[str, str]:
     """Split `B (T)`, `B [T]`, `B/T` or `B_T` into name and unit. No unit gives an empty one."""
-    label = " ".join(label.split())
+    label = " ".join(_TEX.sub("", label).split())
+    if len(label) > 200:
+        return label, ""
     if bracketed := _BRACKETED.fullmatch(label):
-        return bracketed[1], bracketed[2]
+        name, unit = bracketed.groups()
+        # QTLab writes the instrument, and in brackets the quantity with its unit.
+        if not is_unit(unit) and (inner := _BRACKETED.fullmatch(unit)):
+            return f"{name} {inner[1]}", inner[2]
+        return name, unit
     suffixed = _SUFFIXED.fullmatch(label)
-    # A trailing g is a subscript, as in V_g, far more often than it is gauss.
-    if suffixed and is_unit(suffixed[2]) and suffixed[2].casefold() != "g":
+    # These letters are subscripts, as in V_g and E_s, far more often than they are units.
+    if suffixed and is_unit(suffixed[2]) and suffixed[2].casefold() not in ("g", "s", "a"):
         return suffixed[1], suffixed[2]
     return label, ""
 

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from majofast.inference.verdict import CAVEAT, CONFIDENT, OWN_DEVICE
-from majofast.measured import Classification, Curve
+from majofast.measured import Classification, Inspection
 from majofast.report import style
+from majofast.report.inspection import add_inspection
 from majofast.report.page import Report
 
 _SCORES = {
@@ -24,7 +23,12 @@ _SCORES = {
 }
 
 
-def verdict_report(answer: Classification, source: str, origin: Mapping[str, Any]) -> Report:
+def verdict_report(
+    answer: Classification,
+    source: str,
+    origin: Mapping[str, Any],
+    inspection: Inspection | None = None,
+) -> Report:
     """The page for the `answer` on the file named `source`, by a model of this `origin`."""
     report = Report(f"Verdict on {source}")
     report.callout(f"{answer.verdict}: {answer.explanation}", style.VERDICT_COLORS[answer.verdict])
@@ -32,16 +36,14 @@ def verdict_report(answer: Classification, source: str, origin: Mapping[str, Any
     if answer.verdict == "outside-model":
         report.text(OWN_DEVICE)
     report.table(["Quantity", "Value"], answer.figures)
-    if answer.curve.maps:
-        caption = "The conductance with its bias offset removed. Dots mark the extracted level: "
-        caption += "check that they follow the innermost peaks."
-        report.figure("map", map_figure(answer.curve), caption)
     caption = "The lowest level as it was read."
     if answer.p_topological is not None:
         caption += " Below it, the probability of a topological bulk and the expected visibility"
         caption += " (−1 topological, +1 trivial). "
         caption += "Both hold among the model's wires only. Shading marks a zero mode."
     report.figure("verdict", verdict_figure(answer), caption)
+    if inspection is not None:
+        add_inspection(report, inspection)
     report.heading("How the file was read")
     for note in answer.curve.notes:
         report.text(note)
@@ -71,21 +73,6 @@ def verdict_figure(answer: Classification) -> Figure:
         for panel in axes[1:]:
             panel.grid(axis="y", linestyle=":")
     axes[-1].set_xlabel(style.ZEEMAN_LABEL)
-    return figure
-
-
-def map_figure(curve: Curve) -> Figure:
-    """Each conductance map, with the extracted level drawn on it."""
-    figure, grid = style.new_figure(len(curve.maps), size=(7.5, 3.6), squeeze=False)
-    for panel, scan in zip(grid[:, 0], curve.maps, strict=True):
-        # A root scale shows the faint peaks that the extraction also sees.
-        low, high = np.quantile(scan.conductance, [0.005, 0.995])
-        norm = PowerNorm(0.5, low, high, clip=True)
-        mesh = panel.pcolormesh(scan.zeeman, scan.bias, scan.conductance.T, norm=norm, cmap="Greys")
-        for sign in (1, -1):
-            panel.plot(curve.zeeman, sign * curve.energy, ".", color=style.RED, markersize=4)
-        panel.set(xlabel=style.ZEEMAN_LABEL, ylabel="bias (mV)")
-        figure.colorbar(mesh, label=style.plain(scan.name), ticks=MaxNLocator(4))
     return figure
 
 

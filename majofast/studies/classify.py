@@ -1,26 +1,26 @@
 """From a lab file to a verdict and its report."""
 
-import hashlib
 from dataclasses import asdict
-from os import PathLike
-from pathlib import Path
 
-from majofast.measured import Classification, Layout, classify, read_curve
+from majofast.measured import Classification, Layout, classify, inspect_maps, read_curve
+from majofast.measured.reading import Files, lab_paths
+from majofast.studies.inspect import input_settings, source_name
+from majofast.support.files import PathLike
 
 
 def classify_file(
-    path: str | PathLike[str],
+    path: Files,
     length: float,
     layout: Layout | None = None,
     *,
-    model: str | PathLike[str] | None = None,
-    folder: str | PathLike[str] | None = None,
+    model: PathLike | None = None,
+    folder: PathLike | None = None,
     overwrite: bool = False,
 ) -> Classification:
-    """Classify a lab file and, given a `folder`, write the report, figures and summary there."""
+    """Classify one lab file, or two for the two ends. Given a `folder`, write the report there."""
     # Reading comes before the slow imports, so that a fault in the file shows at once.
-    path, layout = Path(path), layout or Layout()
-    curve = read_curve(path, layout)
+    paths, layout = lab_paths(path), layout or Layout()
+    curve = read_curve(paths, layout)
 
     from majofast.inference.classifier import Classifier
 
@@ -30,16 +30,18 @@ def classify_file(
         from majofast.report.verdict import verdict_report
         from majofast.studies.folder import result_folder
 
-        settings = {
-            "analysis": "classify",
-            "file checksum": hashlib.sha256(path.read_bytes()).hexdigest()[:16],
-            "length": length,
-            "layout": asdict(layout),
-            "model": asdict(classifier.calibration),
-        }
         summary = answer.to_dict()
         per_field = ("zeeman", "energy", "visibility", "p_topological")
         arrays = {name: summary[name] for name in per_field if summary[name] is not None}
+        settings = {
+            "analysis": "classify",
+            **input_settings(paths, layout, {"zeeman": curve.zeeman, "energy": curve.energy}),
+            "length": length,
+            "model": asdict(classifier.calibration),
+        }
+        inspection = None if curve.dataset is None else inspect_maps(curve.dataset)
+        summary["measurements"] = inspection and inspection.to_dict()
         with result_folder(folder, settings, overwrite=overwrite, reuse=False) as out:
-            out.finish(verdict_report(answer, path.name, classifier.origin), summary, arrays)
+            report = verdict_report(answer, source_name(paths), classifier.origin, inspection)
+            out.finish(report, summary, arrays)
     return answer

@@ -45,7 +45,7 @@ def read(path, **layout):
 @pytest.mark.parametrize("offset", [0, -0.0412, 0.0025, 0.03])
 def test_offset_and_level(offset):
     scan = ConductanceMap(ZEEMAN, BIAS, peaks(offset=offset))
-    assert find_bias_offset(scan) == pytest.approx(offset, abs=5e-4)
+    assert find_bias_offset(scan).value == pytest.approx(offset, abs=5e-4)
     assert_level(extract_level(scan))
 
 
@@ -58,7 +58,7 @@ def test_extraction_is_free_of_the_conductance_unit(noise):
 def test_a_bright_one_sided_peak_is_not_moved_to_zero_bias():
     bright = 30 / (1 + ((BIAS - 0.1) / 0.007) ** 2)
     scan = ConductanceMap(ZEEMAN, BIAS, peaks() + bright)
-    assert find_bias_offset(scan) == pytest.approx(OFFSET, abs=5e-4)
+    assert find_bias_offset(scan).value == pytest.approx(OFFSET, abs=5e-4)
 
 
 def test_noise_alone_shows_no_level():
@@ -74,7 +74,7 @@ def test_two_ends_give_the_lower_level():
 
 def test_one_sided_map_needs_its_offset():
     scan = ConductanceMap(ZEEMAN, BIAS[60:], peaks(offset=0)[:, 60:])
-    with pytest.raises(InputError, match="--bias-offset"):
+    with pytest.raises(InputError, match="`bias_offset`"):
         extract_level(scan)
     assert_level(extract_level(scan, bias_offset=0))
 
@@ -87,7 +87,7 @@ def test_shuffled_long_form_table(tmp_path):
 
 def test_qcodes_export_needs_its_columns_named(tmp_path):
     (path := tmp_path / "run.csv").write_text(long_form("{}\t{}\t{}\n"))
-    with pytest.raises(InputError, match="--field"):
+    with pytest.raises(InputError, match="`field`"):
         read(path)
     assert_level(read(path, field=1, bias=2, conductance=3, field_unit="T", bias_unit="mV"))
 
@@ -110,7 +110,7 @@ def test_spyview_with_bias_in_dac_counts(tmp_path, size):
     )
     content = header.encode() + peaks().T[::-1].astype(f"<f{size}").tobytes()
     (path := tmp_path / "map.mtx").write_bytes(content)
-    with pytest.raises(InputError, match=r"'DAC'.*--bias-unit"):
+    with pytest.raises(InputError, match=r"'DAC'.*`bias_unit`"):
         read(path)
     assert_level(read(path, bias_unit="mV", bias_scale=1e-3))
     path.write_bytes(content[:-9])
@@ -143,7 +143,7 @@ def test_gap_protocol_layout_needs_one_gate_voltage(tmp_path):
     }
     dataset = xr.Dataset(dict.fromkeys(["g_ll", "g_lr", "g_rl", "g_rr"], signal), coords)
     dataset.to_netcdf(path := tmp_path / "map.nc", engine="scipy")
-    with pytest.raises(InputError, match="--select"):
+    with pytest.raises(InputError, match="`select`"):
         read(path)
     with pytest.raises(InputError, match=r"0\.1 to 0\.3"):
         read(path, select={"V": 3})

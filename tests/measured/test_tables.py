@@ -48,6 +48,10 @@ SAME = {
     "decimal commas and spaces": CLEAN.replace(",", "  ").replace(".", ","),
     "quoted decimal commas": table(row='"{}","{}"').replace(".", ","),
     "byte-order mark": "\ufeff" + CLEAN,
+    "cp1252": CLEAN.replace("u", "µ").encode("cp1252"),
+    "cp1252 remark": ("# 3 µm, −20 °C".replace("−", "–") + "\n" + CLEAN).encode("cp1252"),
+    "UTF-16": CLEAN.replace("u", "µ").encode("utf-16"),
+    "big-endian UTF-16": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "title": "Device 3, cooldown 2\nlength,3\n64,2\n\n" + CLEAN,
@@ -83,11 +87,11 @@ def test_variant_gives_the_clean_curve(read, content):
 
 
 REFUSED = {
-    "no unit": (table("B (T),E"), "no unit.*--energy-unit"),
-    "unknown unit": (table("B (A),E (ueV)"), "'A'.*--field-unit"),
-    "field in volts": (table("B (V),E (ueV)"), "'V'.*--field-unit"),
+    "no unit": (table("B (T),E"), "no unit.*`energy_unit`"),
+    "unknown unit": (table("B (A),E (ueV)"), "'A'.*`field_unit`"),
+    "field in volts": (table("B (V),E (ueV)"), "'V'.*`field_unit`"),
     "no header": (table(""), "which column is the field"),
-    "two levels": (table("B (T),E0 (ueV),E1 (ueV)", "{0},{1},9{1}"), "--energy"),
+    "two levels": (table("B (T),E0 (ueV),E1 (ueV)", "{0},{1},9{1}"), "`energy`"),
     "two levels in rows": (table(row="{0},{1}\n{0},250.0"), "more than one curve"),
     "bare decimal commas": (CLEAN.replace(".", ","), "4 cells, but the header has 2"),
     "digit grouping": (table("B (mT);E (ueV)", "{};{}", [0, 500, "1.250", "2.000"]), "line 4"),
@@ -96,8 +100,6 @@ REFUSED = {
     "typo in the first row": (CLEAN.replace("200.5", "ca. 200"), "line 2 has 'ca. 200'"),
     "units in the last row": (CLEAN + "2.5 T,3 ueV", "line 6"),
     "second table": (CLEAN + table("B (mT),E (meV)"), "line 6"),
-    "Windows encoding": (CLEAN.replace("u", "µ").encode("cp1252"), "--encoding"),
-    "UTF-16": (CLEAN.encode("utf-16"), "--encoding"),
     "empty": ("", "no rows"),
     "header only": ("B (T),E (ueV)\n", "no rows"),
     "broken workbook": (b"PK\x03\x04 and no more", "workbook"),
@@ -111,7 +113,7 @@ def test_ambiguous_table_names_the_cause(read, content, cause):
 
 
 def test_tesla_needs_a_g_factor_whose_sign_is_immaterial(read):
-    with pytest.raises(InputError, match="--g-factor"):
+    with pytest.raises(InputError, match="`g_factor`"):
         read(CLEAN, g_factor=None)
     assert_clean(read(CLEAN, g_factor=-10))
 
@@ -123,7 +125,7 @@ def test_flags_stand_in_for_a_header(read):
 
 
 def test_named_encoding(read):
-    assert_clean(read(CLEAN.replace("u", "µ").encode("cp1252"), encoding="cp1252"))
+    assert_clean(read(CLEAN.replace("u", "µ").encode("cp437"), encoding="cp437"))
 
 
 def test_branches_cancel_a_bias_offset(read):
@@ -144,7 +146,7 @@ def test_workbook_with_a_title_and_several_sheets(tmp_path):
 
     book.copy_worksheet(sheet)["C4"] = 1
     book.save(path)
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match="`sheet`"):
         read_curve(path, Layout(g_factor=10))
     assert_clean(read_curve(path, Layout(g_factor=10, sheet="Up")))
 

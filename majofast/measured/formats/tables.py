@@ -1,75 +1,17 @@
-"""Tables as people save them: find the separator, the header and the rows of numbers."""
+"""A table with one point to a row: find its header and its rows of numbers."""
 
-import csv
-import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.measured.columns import Column, check_size, names_a_role
-from majofast.measured.numbers import is_number, parse_numbers
+from majofast.measured.columns import Column, check_size, make_column, names_a_role
 from majofast.measured.units import is_unit, split_label
-
-_SEPARATORS = ("\t", ";", ",", "|", " ")
-_REMARK = re.compile(r"\s*(?:#(?!N/A)|%|//)+\s*")
-_WORD_WITH_UNIT = re.compile(r'"[^"]*"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|[(\[][^)\]]*[)\]]')
+from majofast.support.cells import Row, is_number, parse_numbers
 
 
-class Row(NamedTuple):
-    """The cells of one line, without the empty ones at its end."""
-
-    line: int
-    cells: list[str]
-    remark: bool = False
-
-    @property
-    def numbers(self) -> int:
-        return sum(map(is_number, self.cells))
-
-
-def make_row(line: int, cells: Sequence[str], remark: bool = False) -> Row:
-    """A row with its cells trimmed."""
-    trimmed = [cell.strip() for cell in cells]
-    while trimmed and not trimmed[-1]:
-        trimmed.pop()
-    return Row(line, trimmed, remark)
-
-
-def split_text(text: str) -> list[Row]:
-    """The rows of a text table, split at the separator that yields the most rows of numbers."""
-    lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
-    check_size(len(lines))
-    sample = lines[:: max(1, len(lines) // 100)]
-
-    def fit(separator: str) -> tuple[int, int]:
-        rows = [_split_line(*line, separator) for line in sample]
-        data = [row for row in rows if not row.remark and row.numbers >= 2]
-        return len(data), sum(row.numbers - len(row.cells) for row in data)
-
-    separator = max(_SEPARATORS, key=fit)
-    return [_split_line(*line, separator) for line in lines]
-
-
-def _split_line(number: int, line: str, separator: str) -> Row:
-    if remark := _REMARK.match(line):
-        line = line[remark.end() :]
-    if separator == " ":
-        cells = [cell.strip('"') for cell in _WORD_WITH_UNIT.findall(line)]
-    elif '"' in line:
-        try:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(f"line {number} is not a row of a table ({error}).") from None
-    else:
-        cells = line.split(separator)
-    return make_row(number, cells, bool(remark))
-
-
-def table_columns(rows: Sequence[Row], labels: Sequence[str] | None = None) -> list[Column]:
+def table_columns(rows: Sequence[Row], labels: Sequence[str] = ()) -> list[Column]:
     """The columns under a table's header. `labels` stands in for a header given elsewhere."""
-    rows = [row for row in rows if row.cells]
     first = _first_data_row(rows)
     header, start = _find_header(rows[:first])
     data = _data_rows(rows[start:], rows[:start])
@@ -85,13 +27,12 @@ def table_columns(rows: Sequence[Row], labels: Sequence[str] | None = None) -> l
     lines = [row.line for row in data]
     columns = []
     for index in range(width):
-        name, unit = split_label(labels[index] if index < len(labels) else "")
-        name = name or f"column {index + 1}"
+        label = "".join(labels[index : index + 1]) or f"column {index + 1}"
         cells = [row.cells[index] if index < len(row.cells) else "" for row in data]
         try:
-            columns.append(Column(name, unit, parse_numbers(cells, lines)))
+            columns.append(make_column(label, parse_numbers(cells, lines)))
         except ValueError as fault:
-            columns.append(Column(name, unit, np.full(len(data), np.nan), str(fault)))
+            columns.append(make_column(label, np.full(len(data), np.nan), fault=str(fault)))
     return columns
 
 

@@ -1,0 +1,129 @@
+"""A matrix of conductances, with one axis along its first row and the other down its side."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from majofast.errors import InputError
+from majofast.measured.columns import Column, check_size, claims, make_column
+from majofast.measured.layout import Layout
+from majofast.measured.units import is_unit, split_label
+from majofast.support.cells import Row, is_number, parse_numbers
+
+_MIN_TICKS = 5
+# With a number in its corner, only its width tells a matrix from a table with no header.
+_MIN_TICKS_UNLABELLED = 15
+_MAX_TITLE_ROWS = 200
+_TICK = re.compile(r"(?:[^=]*=)?\s*([-+−]?[\d.,]+(?:[eE][-+]?\d+)?)\s*(\D*)")
+_LABEL_BREAK = re.compile(r"\\|\s+(?:/|vs\.?)\s+|(?<=[)\]])\s*[/,;|]?\s*(?=\w)|:")
+_SIGNALS = ("conductance", "differential resistance", "current", "resistance")
+
+
+def matrix_columns(rows: Sequence[Row], layout: Layout) -> list[Column] | None:
+    """The field, the bias and the signal, or None if the rows are no matrix."""
+    for index, header in enumerate(rows[:_MAX_TITLE_ROWS]):
+        below = [row for row in rows[index + 1 : index + 20] if not row.remark and row.numbers]
+        if not below:
+            continue
+        side = next(i for i, cell in enumerate(below[0].cells) if cell)
+        width = max(len(row.cells) for row in below) - side - 1
+        corner, ticks = header.cells[:-width], header.cells[-width:]
+        has_label = not any(map(is_number, corner))
+        least = _MIN_TICKS if has_label else _MIN_TICKS_UNLABELLED
+        if len(ticks) == width >= least and (axis := _axis(ticks, header.line)):
+            body = [
+                row for row in rows[index + 1 :] if not row.remark and row.cells != header.cells
+            ]
+            above = [cell for row in rows[:index] for cell in row.cells]
+            return _columns(body, side, *axis, " ".join(corner), above, layout)
+        if header.numbers >= _MIN_TICKS and not header.remark:
+            break
+    return None
+
+
+def _axis(cells: Sequence[str], line: int) -> tuple[np.ndarray, str] | None:
+    """The values and the unit of cells such as "0.1" or "B = 0.1 T", if they run one way."""
+    ticks = [tick for cell in cells if (tick := _TICK.fullmatch(cell))]
+    if len(ticks) < len(cells) or (ticks[0][2] and not is_unit(ticks[0][2])):
+        return None
+    if any(tick[2] != ticks[0][2] for tick in ticks):
+        return None
+    try:
+        values = parse_numbers([tick[1] for tick in ticks], [line] * len(ticks))
+    except ValueError:
+        return None
+    steps = np.diff(values)
+    return (values, ticks[0][2]) if (steps > 0).all() or (steps < 0).all() else None
+
+
+def _columns(
+    body: list[Row],
+    side: int,
+    across: np.ndarray,
+    across_unit: str,
+    corner: str,
+    above: list[str],
+    layout: Layout,
+) -> list[Column]:
+    numeric = [index for index, row in enumerate(body) if row.numbers >= 2]
+    body = body[numeric[0] : numeric[-1] + 1]
+    check_size(len(body) * len(across))
+    table = np.full((len(body), len(across) + 1), np.nan)
+    for values, row in zip(table, body, strict=True):
+        cells = row.cells[side:]
+        if len(cells) > len(values):
+            raise InputError(f"line {row.line} has more cells than the matrix's first row.")
+        try:
+            values[: len(cells)] = parse_numbers(cells, [row.line] * len(cells))
+        except ValueError as fault:
+            raise InputError(f"{fault}.") from None
+    down, signal = table[:, 0], table[:, 1:]
+    if across[0] in (0, 1) and (np.diff(across) == 1).all() and not across_unit:
+        raise InputError(
+            "the first row of its matrix only numbers the columns. Put the biases or fields there."
+        )
+
+    labels = [part.strip() for text in (corner, *above) for part in _LABEL_BREAK.split(text)]
+    field_is_down = _field_is_down(down, across, corner, layout)
+    axes = [(down[:, None], ""), (across, across_unit)]
+    columns = [
+        make_column(_label(labels, role) or role, np.broadcast_to(values, signal.shape), unit)
+        for role, (values, unit) in zip(
+            ("field", "bias"), axes if field_is_down else axes[::-1], strict=True
+        )
+    ]
+    others = [label for label in labels if label not in (column.label for column in columns)]
+    return [*columns, make_column(_label(others, *_SIGNALS) or "signal", signal)]
+
+
+def _label(labels: Sequence[str], *roles: str) -> str:
+    """The first label that names one of the roles and has a unit."""
+    for label in labels:
+        name, unit = split_label(label)
+        if is_unit(unit) and any(claims(name, role) is not None for role in roles):
+            return label
+    return ""
+
+
+def _field_is_down(down: np.ndarray, across: np.ndarray, corner: str, layout: Layout) -> bool:
+    if layout.rows is not None:
+        return layout.rows == "field"
+    clues = set()
+    if _straddles_zero(down) != _straddles_zero(across):
+        clues.add(_straddles_zero(across))
+    named = [split_label(part)[0] for part in _LABEL_BREAK.split(corner)]
+    roles = [role for name in named for role in ("field", "bias") if claims(name, role) is not None]
+    # A lone label may belong to either axis, so it yields to the numbers.
+    if len(roles) == 2 or (roles == ["field"] and not clues):
+        clues.add(roles[0] == "field")
+    if len(clues) != 1:
+        raise InputError(
+            "cannot tell which side of its matrix is the field. Set `rows` to 'field' if the "
+            "fields run down the first column, or else to 'bias'."
+        )
+    return clues.pop()
+
+
+def _straddles_zero(values: np.ndarray) -> bool:
+    return bool(min(-np.nanmin(values), np.nanmax(values)) > 0.3 * np.nanmax(np.abs(values)))

@@ -1,0 +1,69 @@
+"""netCDF, as xarray and QCoDeS write it."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from majofast.errors import InputError
+from majofast.measured.columns import Column, check_size, make_column
+from majofast.measured.layout import Layout
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_CLASSIC = (b"CDF\x01", b"CDF\x02")
+
+
+def is_netcdf(path: Path, head: bytes) -> bool:
+    """Classic netCDF, or HDF5 whose variables name their dimensions."""
+    if not head.startswith(b"\x89HDF"):
+        return head.startswith(_CLASSIC)
+    import h5py
+
+    try:
+        with h5py.File(path) as file:
+            return any(item and "DIMENSION_LIST" in item.attrs for item in file.values())
+    except (OSError, KeyError, RuntimeError):
+        return False  # the reader of plain HDF5 reports the damage
+
+
+def read_netcdf(path: Path, layout: Layout) -> list[Column]:
+    import xarray as xr
+
+    with path.open("rb") as stream:
+        # Left to choose, xarray takes netCDF4 if it is installed, which misreads complex values.
+        engine = "scipy" if stream.read(4) in _CLASSIC else "h5netcdf"
+    with xr.open_dataset(path, engine=engine, decode_times=False, decode_timedelta=False) as data:
+        variables = {
+            str(name): data.variables[name]
+            for name in (*data.coords, *data.data_vars)
+            if np.issubdtype(data[name].dtype, np.number)
+        }
+        if not variables:
+            raise InputError("it has no numeric variables at its top level.")
+        check_size(max(variable.size for variable in variables.values()))
+        _expand_gathered(variables)
+        sizes = dict(max(variables.values(), key=lambda v: (v.ndim, v.size)).sizes)
+        check_size(math.prod(sizes.values()) * len(variables) / 10)
+        return [
+            make_column(
+                name,
+                variable.set_dims(sizes).values,
+                str(variable.attrs.get("units", variable.attrs.get("unit", ""))),
+                str(variable.attrs.get("long_name", "")),
+            )
+            for name, variable in variables.items()
+            if set(variable.dims) <= set(sizes)
+        ]
+
+
+def _expand_gathered(variables: "dict[str, xr.Variable]") -> None:
+    """Give each point its own set points, where a ragged run stores an index into a full grid."""
+    for name in [name for name, variable in variables.items() if "compress" in variable.attrs]:
+        index = variables.pop(name)
+        axes = index.attrs["compress"].split()
+        places = np.unravel_index(index.values, [variables[axis].size for axis in axes])
+        for axis, place in zip(axes, places, strict=True):
+            variables[axis] = variables[axis].load()[index.to_base_variable().copy(data=place)]

@@ -1,0 +1,84 @@
+"""The bias at which the wire really has none: the centre of symmetry of a map's features."""
+
+import numpy as np
+
+from majofast.errors import InputError
+from majofast.measured.curvature import binned, curvatures
+from majofast.measured.data import ConductanceMap
+from majofast.measured.estimate import Estimate, estimate, summit
+
+_REACH = 0.2  # of the bias range, on either side of zero
+_LEAST_LIKENESS = 0.15  # about twice what noise alone reaches
+_BLOCKS = 5
+
+
+def find_bias_offset(scan: ConductanceMap) -> Estimate:
+    """The bias in mV about which peaks and dips best mirror each other.
+
+    Its error is the scatter between ranges of field. A map with no features gives 0 ± infinity.
+    """
+    scan = binned(scan)
+    bias = scan.bias
+    reach = _REACH * np.ptp(bias)
+    if min(-bias[0], bias[-1]) < reach / 2:
+        raise InputError(
+            f"the bias runs from {bias[0]:.3g} to {bias[-1]:.3g} mV, so its offset cannot be found "
+            "from the symmetry about zero. Give it as `bias_offset`, which may be 0."
+        )
+    scales = {c.scale: _features(c.bend, c.noise) for c in curvatures(scan)}
+    # Coarse features count less, since lopsided peaks pull them further.
+    features = [0.8**number * each for number, each in enumerate(scales.values())]
+    # The gap at low field counts more: it is symmetric even when later states are lopsided.
+    fields = np.abs(scan.zeeman)
+    is_low = (fields <= fields.min() + 0.15 * np.ptp(fields))[:, None]
+    centres = np.linspace(bias[0], bias[-1], 2 * len(bias) - 1)
+
+    def likeness(centre: float | None) -> np.ndarray:
+        # The convolution of a trace with itself compares it with its mirror image about every
+        # half step.
+        power = sum(
+            np.fft.rfft(each * window(centre, scale * scan.step), 2 * len(bias), axis=1) ** 2
+            for each, scale in zip(features, scales, strict=True)
+        )
+        return np.fft.irfft(power, axis=1)[:, :-1]
+
+    def window(centre: float | None, scale: float) -> np.ndarray:
+        # A peak cut by the edge pulls the estimate, unless the window is symmetric and tapered.
+        if centre is None:
+            return np.ones(len(bias))
+        inside = min(centre - bias[0], bias[-1] - centre) - np.abs(bias - centre) - 2 * scale
+        return np.clip(inside / (reach / 2), 0, 1)
+
+    def best(match: np.ndarray, near: float, within: float) -> float:
+        index = int(np.argmax(np.where(np.abs(centres - near) <= within, match, -np.inf)))
+        return float(np.interp(summit(match, index), np.arange(len(centres)), centres))
+
+    whole = np.mean((1 + is_low) * likeness(None), axis=0)
+    if whole.max() < _LEAST_LIKENESS:
+        return Estimate(0.0, np.inf)
+    rough = best(whole, 0.0, reach)
+    near = max(reach / 4, 2 * scan.step)
+    closer = best(np.sum((1 + is_low) * likeness(rough), axis=0), rough, near)
+    match = (1 + 4 * is_low) * likeness(closer)
+    offset = best(match.sum(axis=0), closer, max(near / 2, scan.step))
+    # Jackknife: leave out each block of fields in turn.
+    blocks = np.array_split(match, min(_BLOCKS, len(match)))
+    others = [best(match.sum(axis=0) - block.sum(axis=0), offset, near) for block in blocks]
+    # A lock-in delays every feature by a part of the finest scale, which no symmetry shows.
+    delay = 0.7 * min(scales) * scan.step
+    return estimate(offset, np.std(others) * np.sqrt(len(others) - 1), delay)
+
+
+def _features(bend: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The curvature, made to saturate, and silent where it is only noise.
+
+    Peaks at ±E agree in place but not in height. Otherwise one bright peak, matched with itself,
+    would be moved to zero bias.
+    """
+    typical = 0.3 * np.median(np.abs(bend), axis=1, keepdims=True)
+    significant = np.sign(bend) * np.maximum(np.abs(bend) - noise, 0)
+    features = np.tanh(significant / (3 * noise + typical))
+    # The flanks of one bright peak mirror each other over a wide range, so dips count less.
+    features[features < 0] *= 0.4
+    # Each scale counts alike, though a coarse feature covers more points.
+    return features / np.sqrt(1 + np.sum(features**2, axis=1, keepdims=True))

@@ -1,0 +1,203 @@
+"""The peaks and shoulders of a map, folded about zero bias."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from majofast.errors import InputError
+from majofast.measured.curvature import Curvature, binned, curvatures
+from majofast.measured.data import ConductanceMap
+from majofast.measured.estimate import summit
+
+# In standard deviations of the curvature's noise.
+_SIGNIFICANT = 4.5
+_CERTAIN = 10.0
+# How often a level may cross the bias range over the sweep of the field, if faint and if certain.
+_CROSSINGS = (4.0, 12.0)
+# Two equal peaks merge when each lies within about this share of its full width from zero.
+_MERGING = 0.35
+
+
+class Peak(NamedTuple):
+    """A pair of features at ±`energy`, or one at zero bias. Energies are in meV.
+
+    `top`, the place of the conductance's own maximum, and `width`, its full width at half
+    prominence, are NaN for a shoulder. `scale` is the smoothing at which it was found.
+    """
+
+    energy: float
+    error: float
+    significance: float
+    scale: float
+    top: float
+    width: float
+
+
+class Spectrum(NamedTuple):
+    """A map averaged with its mirror image, over (field, energy ≥ 0), and each field's peaks."""
+
+    field: np.ndarray
+    energy: np.ndarray
+    folded: np.ndarray
+    peaks: list[list[Peak]]
+
+    @property
+    def step(self) -> float:
+        return 2 * float(self.energy[1])
+
+    @property
+    def lowest(self) -> np.ndarray:
+        """The innermost peak at each field, or NaN if there is none."""
+        return np.array([peaks[0].energy if peaks else np.nan for peaks in self.peaks])
+
+    @property
+    def resolution(self) -> float:
+        """The level under which two peaks show as one at zero bias."""
+        widths = [peaks[0].width for peaks in self.peaks if peaks and peaks[0].width > 0]
+        return max(_MERGING * float(np.quantile(widths or [0.0], 0.25)), self.step / 2)
+
+    def reach(self, peak: Peak, row: int, other: int) -> float:
+        """How far the level of a peak can have moved between two fields."""
+        share = abs(self.field[other] - self.field[row]) / (np.ptp(self.field) or 1.0)
+        crossings = _CROSSINGS[peak.significance >= _CERTAIN]
+        return max(1.5 * peak.scale, self.step, crossings * share * self.energy[-1])
+
+
+def find_peaks(scan: ConductanceMap) -> Spectrum:
+    """The features of a map whose bias offset has been removed."""
+    scan = binned(scan)
+    if not scan.bias[0] - scan.step <= 0 <= scan.bias[-1] + scan.step:
+        raise InputError("the bias range does not reach zero once the offset is removed.")
+    # Half steps, so that a zero between two measured points blurs nothing.
+    energy = np.arange(int(2 * np.abs(scan.bias).max() / scan.step) + 1) * scan.step / 2
+    found: list[list[Peak]] = [[] for _ in scan.zeeman]
+    finest = 0.0
+    for curvature in curvatures(scan):
+        finest = finest or curvature.scale * scan.step
+        for row, new in enumerate(_peaks_at_scale(scan, energy, curvature)):
+            if new and new[0].energy == 0:
+                new[0] = _off_centre(new[0], scan.bias, curvature.bend[row], finest)
+            _merge(found[row], new)
+    spectrum = Spectrum(scan.zeeman, energy, fold(scan.bias, scan.conductance, energy), found)
+    return spectrum._replace(peaks=[_lasting(spectrum, row) for row in range(len(found))])
+
+
+def _covered(bias: np.ndarray, energy: np.ndarray) -> np.ndarray:
+    """Whether each of +energy and −energy was measured."""
+    slack = 0.01 * (bias[1] - bias[0])
+    plus, minus = energy <= bias[-1] + slack, -energy >= bias[0] - slack
+    return np.array([plus | ~minus, minus])
+
+
+def fold(bias: np.ndarray, values: np.ndarray, energy: np.ndarray) -> np.ndarray:
+    """The mean of each row at ±energy, or its value on the one side that was measured."""
+    spline = scipy.interpolate.make_interp_spline(bias, values, axis=1)
+    plus, minus = (spline(np.clip(sign * energy, bias[0], bias[-1])) for sign in (1, -1))
+    covered = _covered(bias, energy)
+    return (plus * covered[0] + minus * covered[1]) / covered.sum(axis=0)
+
+
+def _peaks_at_scale(
+    scan: ConductanceMap, energy: np.ndarray, curvature: Curvature
+) -> list[list[Peak]]:
+    half_step, scale = scan.step / 2, curvature.scale * scan.step
+    bends, traces = (fold(scan.bias, each, energy) for each in (curvature.bend, curvature.smooth))
+    # Averaging two sides halves the variance, except near zero, where they are the same points.
+    alone = np.where(
+        _covered(scan.bias, energy).all(axis=0), np.exp(-((energy / scale / 2) ** 2)), 1
+    )
+    variance = np.maximum(fold(scan.bias, curvature.noise**2, energy), curvature.noise.min() ** 2)
+    noises = np.maximum(np.sqrt(variance * (1 + alone) / 2), _faintest(traces) / _SIGNIFICANT)
+    middle = len(energy) - 1
+
+    rows = []
+    for *halves, noise in zip(bends, traces, noises, strict=True):
+        bend, trace, noise = (np.r_[half[:0:-1], half] for half in (*halves, noise))
+        least = _SIGNIFICANT * noise
+        places, _ = scipy.signal.find_peaks(bend, height=least, prominence=least)
+        tops, shapes = scipy.signal.find_peaks(trace, prominence=least, width=0)
+        peaks: list[Peak] = []
+        for place in places[places >= middle]:
+            significance = bend[place] / noise[place]
+            # Noise on top of one zero-bias peak makes twins, with no real dip between them.
+            valley = bend[middle : place + 1].min()
+            is_split = valley <= 0 or bend[place] - valley > least[place] / 2
+            if not is_split:
+                if peaks or trace[middle] < trace[middle:][: 2 * (place - middle) + 3].mean():
+                    continue
+                place = middle
+            level = abs(summit(bend, place) - middle) * half_step if is_split else 0.0
+            top = width = np.nan
+            if len(tops):
+                index = np.argmin(np.abs(tops - place))
+                full = shapes["widths"][index] * half_step
+                if abs(tops[index] - place) * half_step <= max(scale, full / 2):
+                    top = abs(summit(trace, tops[index]) - middle) * half_step
+                    width = np.sqrt(max(full**2 - (2.355 * scale) ** 2, full**2 / 4))
+            if level == 0 and np.isnan(top):
+                continue  # a kink beside a lopsided dip, which folding made symmetric
+            error = np.hypot(2 * np.fmax(scale, width / 3) / significance, scan.step / 10)
+            if level > 0 and top > 0 and abs(top - level) < 2 * error:
+                level = top  # the same place, with less noise
+            peaks.append(Peak(*map(float, (level, error, significance, scale, top, width))))
+        rows.append(peaks)
+    return rows
+
+
+def _faintest(traces: np.ndarray) -> np.ndarray:
+    """The least bend that counts, however low the noise. A peak bends by a third of its height.
+
+    It has to show against the conductance around it, or else on the scale of the whole trace.
+    """
+    local, whole = np.abs(traces), np.ptp(traces, axis=1, keepdims=True)
+    return np.clip(5e-3 * whole, 4e-3 * local, 2e-2 * local) + 3e-4 * whole
+
+
+def _off_centre(peak: Peak, bias: np.ndarray, bend: np.ndarray, finest: float) -> Peak:
+    """Folding makes a zero-bias peak of one that lies beside zero on one side. Undo that."""
+    near = np.flatnonzero(np.abs(bias) <= np.fmax(2 * peak.scale, peak.width / 2))
+    if len(near) < 3:
+        return peak
+    level = abs(np.interp(summit(bend, near[np.argmax(bend[near])]), np.arange(len(bias)), bias))
+    if level <= max(1.8 * finest, 3 * peak.error):
+        return peak
+    return peak._replace(energy=float(level), top=float(level))
+
+
+def _merge(known: list[Peak], coarser: list[Peak]) -> None:
+    """Add what only a coarser scale shows, and let it place a peak that was faint before."""
+    for peak in coarser:
+        inside = [
+            old
+            for old in known
+            for energy in {old.energy, -old.energy}
+            if abs(energy - peak.energy) < 2 * peak.scale
+        ]
+        if not inside:
+            known.append(peak)
+        elif len(inside) == 1 and _places_better(peak, inside[0]):
+            known[known.index(inside[0])] = peak
+    known.sort()
+
+
+def _places_better(coarse: Peak, fine: Peak) -> bool:
+    is_same = abs(fine.energy - coarse.energy) < coarse.scale
+    return is_same and coarse.error < fine.error and fine.significance < 2 * _CERTAIN
+
+
+def _lasting(spectrum: Spectrum, row: int) -> list[Peak]:
+    """The peaks that go on at a neighbouring field. Noise and charge jumps do not."""
+    peaks = spectrum.peaks
+    if len(peaks) < 3:
+        return peaks[row]
+    beside = [other for other in (row - 1, row + 1) if 0 <= other < len(peaks)]
+    return [
+        peak
+        for peak in peaks[row]
+        if any(
+            abs(peak.energy - neighbour.energy) <= spectrum.reach(peak, row, other)
+            for other in beside
+            for neighbour in peaks[other]
+        )
+    ]

@@ -1,0 +1,250 @@
+"""Which column of a file is the field, the bias, a gate or a level, and its values in our units."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from majofast.errors import InputError
+from majofast.measured import sweeps, units
+from majofast.measured.columns import Column, list_columns, named_column
+from majofast.measured.data import MIN_BIAS_POINTS
+from majofast.measured.layout import Key, Layout
+
+_COMPONENT = re.compile(r"(?:^| |b)(x|y|z|par|perp)(?:allel|endicular)?\b")
+_UNITS = {
+    "field": {*units.TESLA_PER_UNIT, "ev", "mev", "uev"},
+    "energy": set(units.MEV_PER_UNIT),
+    "bias": set(units.MEV_PER_UNIT),
+}
+
+
+class Roles:
+    """Gives the columns of one file their roles, and keeps notes on what it did."""
+
+    def __init__(self, columns: list[Column], layout: Layout) -> None:
+        self.columns = columns
+        self.layout = layout
+        self.notes: list[str] = []
+        self.used: list[Column] = []
+        for name, value in (layout.select or {}).items():
+            self._select(name, value)
+
+    @property
+    def unused(self) -> list[Column]:
+        return [column for column in self.columns if column not in self.used]
+
+    def named(self, role: str) -> list[Column]:
+        """The columns that the layout names for a role."""
+        keys = getattr(self.layout, role)
+        keys = [] if keys is None else [keys] if isinstance(keys, Key | np.integer) else keys
+        chosen = [named_column(self.columns, key, role) for key in keys]
+        if len({*chosen, *self.used}) < len(chosen) + len(self.used):
+            raise InputError(f"`{role}` names a column that already has a role.")
+        return chosen
+
+    def take(self, columns: list[Column]) -> list[Column]:
+        """Mark the columns as used, if they can be."""
+        for column in columns:
+            if column.fault:
+                raise InputError(f"in column {column.label!r}, {column.fault}.")
+            if not np.isfinite(column.values).any():
+                raise InputError(f"column {column.label!r} holds no numbers.")
+        self.used += columns
+        return columns
+
+    def undecided(self, role: str) -> InputError:
+        return InputError(
+            f"cannot tell which column is the {role}. Name it with `{role}`, by name or number. "
+            f"The columns are {list_columns(self.columns)}."
+        )
+
+    def candidates(self, role: str) -> list[Column]:
+        """The best claims to an axis: one that varies, then a fitting unit, then a plain name."""
+        ranks = {}
+        for column in self.unused:
+            unit, claim = units.canonical_unit(column.unit), column.claim(role)
+            is_magnetic = role == "field" and unit in units.TESLA_PER_UNIT
+            if claim is not None or (is_magnetic and not column.is_logged):
+                is_foreign = unit not in _UNITS[role] and units.is_unit(unit)
+                is_constant = not (column.fault or column.varies)
+                ranks[column] = (is_foreign, is_constant, 9 if claim is None else claim, not unit)
+        return [column for column, rank in ranks.items() if rank == min(ranks.values())]
+
+    def field(self) -> tuple[np.ndarray, str]:
+        """The field at each point, and its unit: T, or meV for a Zeeman energy."""
+        columns = self.named("field") or self.candidates("field")
+        columns = [column for column in columns if not column.fault] or columns[:1]
+        if len(columns) > 1:
+            columns = self._field_columns(columns)
+        if not columns:
+            raise self.undecided("field")
+        parts = np.array([self._converted(column, "field") for column in self.take(columns)])
+        is_magnetic = self._unit(columns[0], "field") in units.TESLA_PER_UNIT
+        if not is_magnetic and self.layout.g_factor is not None:
+            self.notes.append("The field is a Zeeman energy already; the g-factor is unused.")
+        field = parts[0] if len(parts) == 1 else self._magnitude(parts, columns)
+        return field, "T" if is_magnetic else "meV"
+
+    def bias(self) -> np.ndarray:
+        """The bias at each point in mV. A map may also be over energy."""
+        columns = self.named("bias") or self.candidates("bias") or self.candidates("energy")
+        if not columns:
+            raise InputError(
+                "cannot tell which column is the bias of a map or the level of a curve. Name it "
+                f"with `bias` or `energy`. The columns are {list_columns(self.columns)}."
+            )
+        return self._converted(self.take([self._set_value(columns, "bias")])[0], "bias")
+
+    def levels(self) -> list[np.ndarray]:
+        """A curve's level at each point in meV, or its two branches."""
+        columns = self.named("energy")
+        if not columns:
+            columns = self.candidates("energy")
+            signs = [np.sign(np.nansum(column.values.real)) for column in columns]
+            if len(columns) != 1 and sorted(signs) != [-1, 1]:
+                raise self.undecided("energy")
+        return [self._converted(column, "energy") for column in self.take(columns)]
+
+    def holds_a_curve(self) -> bool:
+        """Whether the file has a level at each field, and no sweep of the bias."""
+        if self.layout.energy or self.layout.bias or self.layout.conductance:
+            return bool(self.layout.energy)
+        levels = self.candidates("energy")
+        if not levels:
+            return False
+        values = (self.candidates("bias") or levels)[0].values.real.ravel()
+        values = values[np.isfinite(values)]
+        if len(values) < 2 * MIN_BIAS_POINTS or sum(c.varies for c in self.unused) < 2:
+            return True
+        # An axis comes back to the same few values, or is swept through them again and again.
+        sweep_count = len(sweeps.sweep_starts(values, np.zeros(len(values))))
+        distinct = len(np.unique(values))
+        is_axis = MIN_BIAS_POINTS <= distinct <= len(values) / 3
+        is_swept = 3 <= sweep_count <= len(values) / MIN_BIAS_POINTS
+        has_signal = bool(self.candidates("bias")) or any(
+            column.claim("conductance") is not None for column in self.unused
+        )
+        return not (has_signal and (is_axis or is_swept) and values.min() <= 0)
+
+    def gate(self, field: np.ndarray, bias: np.ndarray) -> tuple[Column, np.ndarray] | None:
+        """The column at each of whose values a whole map was taken, with its set points."""
+        named = self.named("gate")
+        found = {}
+        for column in named or self.unused:
+            if named or (column.varies and _may_be_a_gate(column)):
+                values = sweeps.set_points(column.values.real.astype(float).ravel())
+                if named or _splits_into_maps(values, field, bias):
+                    found[column] = values
+        # Gates that move together are one axis.
+        columns = sorted(found, key=lambda column: column.claim("gate") is None)
+        if any(not _go_together(found[columns[0]], found[other]) for other in columns[1:]):
+            raise InputError(
+                f"{' and '.join(repr(column.label) for column in columns)} are all stepped. "
+                "Keep one value of all but one of them with `select`."
+            )
+        return (self.take(columns[:1])[0], found[columns[0]]) if columns else None
+
+    def _select(self, name: str, value: float) -> None:
+        column = named_column(self.columns, name, "select")
+        points = sweeps.set_points(column.values.real.astype(float).ravel())
+        values = np.unique(points[np.isfinite(points)])
+        steps = np.diff(values)
+        slack = 0.2 * steps.min() if len(steps) else 1e-3 * np.abs(values).max(initial=0)
+        if not (values.size and values[0] - slack <= value <= values[-1] + slack):
+            span = f"{values[0]:g} to {values[-1]:g}" if values.size else "no numbers"
+            raise InputError(f"`select` asks for {name} = {value:g}, but that column has {span}.")
+        nearest = values[np.argmin(np.abs(values - value))]
+        keep = (points == nearest).reshape(column.values.shape)
+        self.columns = [replace(other, values=other.values[keep]) for other in self.columns]
+        self.notes.append(f"Kept the points with {column.name} = {nearest:g}.")
+
+    def _field_columns(self, columns: list[Column]) -> list[Column]:
+        """One column for the field, or one for each component that is swept."""
+        factors = [units.TESLA_PER_UNIT.get(units.canonical_unit(c.unit), 1.0) for c in columns]
+        spans = [f * _span(column.values) for f, column in zip(factors, columns, strict=True)]
+        components: dict[str, list[Column]] = {}
+        for column, span in zip(columns, spans, strict=True):
+            if span >= 0.02 * max(spans):
+                letter = _COMPONENT.search(column.words)
+                components.setdefault(letter[1] if letter else "", []).append(column)
+        groups = [components[""]] if "" in components else components.values()
+        return [self._set_value(group, "field") for group in groups]
+
+    def _magnitude(self, parts: np.ndarray, columns: list[Column]) -> np.ndarray:
+        known = parts[:, np.isfinite(parts).all(axis=0)]
+        weights, directions = np.linalg.eigh(known @ known.T)
+        names = " and ".join(repr(column.label) for column in columns)
+        if weights[-2] > 1e-4 * weights[-1]:
+            raise InputError(
+                f"the field's components {names} do not keep one direction. Name the one to use "
+                "with `field`, and keep one value of any other that is stepped with `select`."
+            )
+        self.notes.append(f"The field is the magnitude of {names}.")
+        along = directions[:, -1] @ parts
+        return along if np.nanmax(along) >= -np.nanmin(along) else -along
+
+    def _set_value(self, columns: Sequence[Column], role: str) -> Column:
+        """Of columns that hold one quantity as it was set and as it was read back, the set one."""
+        if len(columns) > 1:
+            first, *others = (self._converted(column, role, notes=[]) for column in columns)
+            if not all(_span(first - other) <= 0.1 * _span(first) for other in others):
+                raise self.undecided(role)
+            return min(columns, key=lambda column: len(np.unique(column.values)))
+        return columns[0]
+
+    def _unit(self, column: Column, role: str) -> str:
+        return units.canonical_unit(getattr(self.layout, f"{role}_unit") or column.unit)
+
+    def scaled(self, column: Column, role: str, notes: list[str]) -> np.ndarray:
+        """The column's values times the layout's factor, with a note on what the layout changed."""
+        given, scale = getattr(self.layout, f"{role}_unit"), getattr(self.layout, f"{role}_scale")
+        if given and self._unit(column, role) != units.canonical_unit(column.unit):
+            notes.append(f"{column.label!r} is taken to be in {given}, as asked.")
+        if scale != 1:
+            notes.append(f"{column.label!r} is multiplied by {scale:g}.")
+        return scale * column.values.astype(np.result_type(column.values, float)).ravel()
+
+    def _converted(self, column: Column, role: str, notes: list[str] | None = None) -> np.ndarray:
+        """In tesla for a magnetic field, and otherwise in meV."""
+        if np.iscomplexobj(column.values):
+            raise InputError(f"the {role} column {column.label!r} holds complex numbers.")
+        unit = self._unit(column, role)
+        if unit not in _UNITS[role]:
+            written = getattr(self.layout, f"{role}_unit") or column.unit
+            stated = f"no known unit, only {written!r}" if unit else "no unit"
+            known = "T, mT, G, meV or ueV" if role == "field" else "eV, meV, ueV, V, mV or uV"
+            raise InputError(
+                f"the {role} column {column.name!r} has {stated}. Give `{role}_unit` ({known}), "
+                f"with `{role}_scale` if the values need a factor."
+            )
+        factor = (units.TESLA_PER_UNIT | units.MEV_PER_UNIT)[unit]
+        return factor * self.scaled(column, role, self.notes if notes is None else notes)
+
+
+def _span(values: np.ndarray) -> float:
+    finite = values.real[np.isfinite(values)]
+    return float(np.ptp(finite)) if finite.size else 0.0
+
+
+def _may_be_a_gate(column: Column) -> bool:
+    roles = ("repeat", "conductance", "lock-in", "current", "bias")
+    return column.claim("gate") is not None or not (
+        column.is_logged or any(column.claim(role) == 0 for role in roles)
+    )
+
+
+def _splits_into_maps(values: np.ndarray, field: np.ndarray, bias: np.ndarray) -> bool:
+    """Whether equally many points lie at each value, and span the fields and the biases."""
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    # The last map may be unfinished.
+    if len(counts) < 2 or np.sort(counts)[1] < max(MIN_BIAS_POINTS, 0.9 * counts.max()):
+        return False
+    inside = values == distinct[np.argmax(counts)]
+    return all(_span(axis[inside]) >= 0.9 * _span(axis) for axis in (field, bias))
+
+
+def _go_together(first: np.ndarray, second: np.ndarray) -> bool:
+    pairs = len(np.unique(first + 1j * second))
+    return pairs == len(np.unique(first)) == len(np.unique(second))

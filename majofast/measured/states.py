@@ -1,0 +1,159 @@
+"""Subgap states followed through the field, and the ranges of field with a zero-bias peak."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from majofast.measured.curvature import scatter, spread
+from majofast.measured.data import forward_fields
+from majofast.measured.estimate import Estimate, estimate, runs
+from majofast.measured.peaks import Peak, Spectrum
+
+_MIN_FIELDS = 4
+_INSIDE = 0.85  # of the gap at zero field
+
+
+class State(NamedTuple):
+    """A level in the gap, in meV, at each field at which it is seen.
+
+    `slope` is in meV per unit of field, over the `fitted` range of its longest rise or fall.
+    """
+
+    field: np.ndarray
+    energy: np.ndarray
+    slope: Estimate | None
+    fitted: tuple[float, float] | None
+
+
+class ZeroBiasPeak(NamedTuple):
+    """A range of field with one peak at zero bias.
+
+    `height` is the conductance at zero bias and `width` the full width in mV at half prominence:
+    each the median over the range, with the scatter as its error.
+    """
+
+    start: Estimate
+    end: Estimate
+    height: Estimate
+    highest: float
+    width: Estimate
+
+
+def subgap_states(spectrum: Spectrum, edges: np.ndarray, gap: float) -> list[State]:
+    """The levels that last for some fields inside the `gap`, and are not its moving edge."""
+    states = []
+    for track in _tracks(spectrum):
+        inside = [
+            peak.energy < _INSIDE * np.fmin(gap, edges[row])
+            and not _is_rim(spectrum, row, peak, gap)
+            for row, peak in track
+        ]
+        # A state may come out of the edge.
+        first = inside.index(True) if any(inside) else len(track)
+        if sum(inside) >= max(_MIN_FIELDS, (len(track) - first) / 2):
+            rows, peaks = zip(*track[first:], strict=True)
+            field, energy = spectrum.field[list(rows)], np.array([peak.energy for peak in peaks])
+            errors = np.array([peak.error for peak in peaks])
+            states.append(State(field, energy, *_slope(field, energy, errors, spectrum)))
+    return sorted(states, key=lambda state: np.abs(state.field).min())
+
+
+def _is_rim(spectrum: Spectrum, row: int, peak: Peak, gap: float) -> bool:
+    """Whether the conductance rises up to the peak and then stays, as at what is left of a gap."""
+    if peak.energy == 0:
+        return False
+    blur = peak.scale / spectrum.energy[1]
+    trace = scipy.ndimage.gaussian_filter1d(spectrum.folded[row], blur, mode="mirror")
+    place = min(round(peak.energy / spectrum.energy[1]), len(trace) - 1)
+    beyond = trace[place:][spectrum.energy[place:] <= max(2 * peak.energy, gap, spectrum.step)]
+    return bool(np.ptp(beyond) < 0.6 * (trace[place] - trace[: place + 1].min()))
+
+
+def _tracks(spectrum: Spectrum) -> list[list[tuple[int, Peak]]]:
+    """Chains of peaks, followed outwards from zero field. One field may be skipped."""
+    finished: list[list[tuple[int, Peak]]] = []
+    alive: list[list[tuple[int, Peak]]] = []
+    forward, _ = forward_fields(spectrum.field)
+    for row in np.argsort(forward)[: np.isfinite(forward).sum()].tolist():
+        finished += [track for track in alive if abs(track[-1][0] - row) > 2]
+        alive = [track for track in alive if abs(track[-1][0] - row) <= 2]
+        peaks = spectrum.peaks[row]
+        energies = np.array([peak.energy for peak in peaks])
+        offers = []
+        for number, track in enumerate(alive if peaks else []):
+            expected, tolerance = _expected(spectrum, track, row)
+            misses = np.abs(energies - expected)
+            offers += [
+                (misses[i], number, i) for i in np.argsort(misses)[:2] if misses[i] <= tolerance
+            ]
+        free_tracks, free_peaks = set(range(len(alive))), set(range(len(peaks)))
+        for _, number, index in sorted(offers):
+            if number in free_tracks and index in free_peaks:
+                alive[number].append((row, peaks[index]))
+                free_tracks.remove(number)
+                free_peaks.remove(index)
+        alive += [[(row, peaks[index])] for index in sorted(free_peaks)]
+    return finished + alive
+
+
+def _expected(spectrum: Spectrum, track: list[tuple[int, Peak]], row: int) -> tuple[float, float]:
+    """Where a track should go on at `row`, and by how much it may miss."""
+    (before, older), (last, peak) = track[max(0, len(track) - 3)], track[-1]
+    if len(track) == 1:
+        return peak.energy, spectrum.reach(peak, last, row)
+    field = spectrum.field
+    move = (peak.energy - older.energy) * (field[row] - field[last]) / (field[last] - field[before])
+    merging = 2 * spectrum.resolution if peak.energy < 2 * spectrum.resolution else 0.0
+    slack = max(2 * peak.scale, 1.5 * spectrum.step, 3 * peak.error, merging)
+    return abs(peak.energy + move), slack + abs(move) / 2
+
+
+def _slope(
+    field: np.ndarray, energy: np.ndarray, errors: np.ndarray, spectrum: Spectrum
+) -> tuple[Estimate | None, tuple[float, float] | None]:
+    # The longest way down or up, between points that are not merged into a zero-bias peak.
+    drops = [np.maximum.accumulate(sign * energy) - sign * energy for sign in (1, -1)]
+    falls = drops[0].max() >= 0.7 * drops[1].max()
+    stop = int(np.argmax(drops[not falls]))
+    start = int(np.argmax((energy if falls else -energy)[: stop + 1]))
+    chosen = np.arange(start, stop + 1)[energy[start : stop + 1] > 0]
+    if len(chosen) >= 2 * _MIN_FIELDS:
+        # A level flattens where it leaves the gap's edge, and where it meets its mirror image.
+        low, high = energy[chosen].min(), energy[chosen].max()
+        central = np.abs(energy[chosen] - (low + high) / 2) <= 0.42 * (high - low)
+        chosen = chosen[central] if central.sum() >= _MIN_FIELDS else chosen
+    if len(chosen) < _MIN_FIELDS or np.ptp(energy[chosen]) < spectrum.step:
+        return None, None
+    x, y = np.abs(field[chosen]), energy[chosen]
+    (slope, _), covariance = np.polyfit(x, y, 1, cov=True)
+    # Neighbouring peaks push each other, which no scatter shows: allow for it at both ends.
+    pushed = np.sqrt(2) * max(np.median(errors[chosen]), spectrum.resolution / 4) / np.ptp(x)
+    span = float(field[chosen[0]]), float(field[chosen[-1]])
+    fitted = estimate(slope, np.sqrt(covariance[0, 0]), pushed)
+    return (fitted, span) if abs(slope) > 2 * fitted.error else (None, None)
+
+
+def has_zero_bias_peak(spectrum: Spectrum) -> np.ndarray:
+    """At each field, whether the conductance has one maximum at zero bias."""
+    return np.array([bool(peaks) and peaks[0].top == 0 for peaks in spectrum.peaks])
+
+
+def zero_bias_peaks(spectrum: Spectrum) -> list[ZeroBiasPeak]:
+    """Each range of neighbouring fields with a zero-bias peak."""
+    field, found = spectrum.field, []
+    steps = np.gradient(field) if len(field) > 1 else np.zeros(1)
+    noise = spread(scatter(spectrum.folded)[:, 0])
+    for run in runs(has_zero_bias_peak(spectrum)):
+        heights = spectrum.folded[run, 0]
+        widths = [peaks[0].width for peaks in spectrum.peaks[run]]
+        found.append(
+            ZeroBiasPeak(
+                estimate(field[run][0], steps[run][0] / 2),
+                estimate(field[run][-1], steps[run][-1] / 2),
+                estimate(np.median(heights), max(np.std(heights), noise)),
+                float(heights.max()),
+                estimate(np.median(widths), np.std(widths), spectrum.step / 2),
+            )
+        )
+    return found

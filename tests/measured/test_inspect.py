@@ -1,0 +1,209 @@
+"""Measurements with no model, on maps whose answers are known."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy
+import xarray as xr
+
+import majofast as mf
+from majofast.cli.main import main
+from majofast.errors import InputError
+from majofast.measured import (
+    EXAMPLES,
+    ConductanceMap,
+    Curve,
+    classify,
+    extract_level,
+    inspect_maps,
+    read_curve,
+    read_maps,
+)
+
+TESLA, BIAS = np.linspace(-0.1, 2, 64), np.linspace(-1.2, 1.2, 161)
+GAP, OFFSET, G_FACTOR, WIDTH = 0.5, 0.07, 14, 0.08
+LEVEL = np.maximum(0.4 - G_FACTOR * 0.0289419 * np.abs(TESLA), 0)
+EXAMPLE = EXAMPLES / "simulated-map.csv"
+
+
+def local(level=LEVEL, height=0.5, softness=0.02, seed=0):
+    """A gap whose floor rises from 1 T and is half filled at 1.5 T, and one level in it."""
+    energy, tesla = BIAS - OFFSET, np.abs(TESLA)[:, None]
+
+    def peak(centre):
+        return np.exp(-4 * np.log(2) * ((energy - centre) / WIDTH) ** 2)
+
+    floor = softness + (1 - softness) * np.clip(tesla - 1, 0, 1)
+    edge = scipy.special.expit((np.abs(energy) - GAP + 0.02) / 0.02)
+    values = floor + (1 - floor) * (edge + 2 * (peak(GAP) + peak(-GAP)))
+    values += height * (0.4 * peak(level[:, None]) + 0.6 * peak(-level[:, None]))
+    return values + np.random.default_rng(seed).normal(0, 0.005, values.shape)
+
+
+def dataset(**maps):
+    variables = {name: (("field", "bias"), g, {"units": "e^2/h"}) for name, g in maps.items()}
+    return xr.Dataset(variables, {"field": ("field", TESLA, {"units": "T"}), "bias": BIAS})
+
+
+def assert_covers(found, truth, precision):
+    assert abs(found.value - truth) <= 2 * found.error <= 2 * precision
+
+
+def test_every_measurement_covers_its_true_value():
+    inspection = inspect_maps(dataset(g_ll=local()))
+    end = inspection.ends["g_ll"]
+    assert_covers(end.bias_offset, OFFSET, 0.01)
+    assert_covers(end.gap.size, GAP, 0.015)
+    assert_covers(end.gap.hardness, 0.02, 0.01)
+    assert_covers(end.gap.closing_field, 1.5, 0.2)
+    (state,), (peak,) = end.states, end.zero_bias_peaks
+    assert_covers(inspection.g_factor(state), G_FACTOR, 1)
+    assert_covers(peak.width, WIDTH, 0.02)
+    # The pair merges at 0.42 of its width, which is 0.08 T before the level reaches zero.
+    assert 0.88 < peak.start.value < 1.0
+    assert peak.end.value == 2
+    assert peak.highest == pytest.approx(1.5, abs=0.03)
+
+
+def test_a_shoulder_on_a_soft_gap_is_a_level():
+    energy, level = np.abs(BIAS), 0.5 - 0.1 * np.abs(TESLA)[:, None]
+    values = 0.3 + energy + 0.04 * np.exp(-(((energy - level) / 0.07) ** 2))
+    assert (np.diff(values[:, 80:]) > 0).all()
+    values += np.random.default_rng(0).normal(0, 0.002, values.shape)
+    found = inspect_maps(dataset(g_ll=values)).ends["g_ll"].level
+    np.testing.assert_allclose(found, level.ravel(), atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nothing_is_found_in_an_empty_gap_whatever_the_noise(seed):
+    random = np.random.default_rng(seed)
+    values = local(height=0, seed=seed) + random.normal(0, 0.02, (64, 161))
+    values *= np.repeat(random.uniform(0.8, 1.2, 8), 8)[:, None]  # charge jumps
+    values[random.integers(64, size=4), 70:] *= 1.2
+    memory = np.exp(-1)
+    values = scipy.signal.lfilter([1 - memory], [1, -memory], values, zi=memory * values[:, :1])[0]
+    fine = np.linspace(-1.2, 1.2, 481)
+    end = inspect_maps(dataset(g_ll=values).interp(bias=fine)).ends["g_ll"]
+    assert not (end.level < GAP - WIDTH).any()
+    assert not end.states
+    assert not end.zero_bias_peaks
+    assert end.bias_offset.value == pytest.approx(OFFSET, abs=BIAS[1] - BIAS[0])
+
+
+def test_the_example_keeps_its_level_when_interpolated():
+    data = read_maps(EXAMPLE)
+    finer = data.interp(bias=np.linspace(-0.25, 0.25, 301))
+    plain, interpolated = (inspect_maps(maps).ends["g_ll"].level for maps in (data, finer))
+    wire = mf.Nanowire(3.0)
+    true = mf.splitting(wire, 0.0, mf.gaussian_disorder(wire, 0.3, seed=1))
+    # At zero field the lowest few levels share one peak, 12 µeV above the lowest.
+    assert true <= plain[0] <= true + 0.012
+    assert interpolated[0] == pytest.approx(plain[0], abs=0.001)
+    np.testing.assert_allclose(interpolated, plain, atol=0.015)
+
+
+@pytest.mark.parametrize(
+    "values", [np.ones((64, 161)), np.random.default_rng(0).normal(size=(64, 161))]
+)
+def test_a_map_with_no_features_claims_none(values):
+    end = inspect_maps(dataset(g_ll=values)).ends["g_ll"]
+    assert (end.bias_offset, end.gap, end.states) == ((0, np.inf), None, [])
+    assert np.isnan(end.level).all()
+
+
+def test_whether_the_ends_agree():
+    same = inspect_maps(dataset(g_ll=local(), g_rr=local(height=0.2, seed=1))).agreement
+    assert same.ends_agree
+    assert same.share.value > 0.9
+    one = inspect_maps(dataset(g_ll=local(), g_rr=local(height=0))).agreement
+    assert not one.ends_agree
+    assert (one.both, one.either > 25) == (0, True)
+
+
+def test_transport_gap_is_the_onset_of_the_odd_part():
+    energy, gap = BIAS - OFFSET, 0.1 + 0.3 * np.abs(TESLA - 1)[:, None]
+    odd = np.sign(energy) * np.clip((np.abs(energy) - gap) / 0.1, 0, 1)
+    noise = np.random.default_rng(0).normal(0, 1e-3, odd.shape)
+    found = inspect_maps(dataset(g_ll=local(), g_rl=odd + 3 + noise, g_lr=noise))
+    seen = found.transport_gaps["g_rl"]
+    assert (np.abs(seen.gap - (gap.ravel() + 0.005)) <= 2 * seen.error).all()
+    assert seen.error.max() < 0.01
+    assert np.isnan(found.transport_gaps["g_lr"].gap).all()
+
+
+def test_a_simulated_wire_closes_its_transport_gap_at_the_transition():
+    wire, zeeman = mf.Nanowire(2.0), np.linspace(0, 1.6, 33)
+    leads = mf.Leads(barrier_sites=1, barrier_height=30)
+    bias = np.linspace(-0.3, 0.3, 61)
+    found = inspect_maps(mf.conductance(wire, zeeman, bias=bias, leads=leads, dissipation=0.004))
+    transition = np.hypot(wire.mu, wire.delta)
+    assert zeeman[np.nanargmin(found.transport_gaps["g_rl"].gap)] == pytest.approx(
+        transition, abs=0.15
+    )
+    assert found.agreement.ends_agree
+
+
+def test_masked_points_are_no_data():
+    clean = read_curve(EXAMPLES / "simulated-curve.csv", g_factor=20)
+    hidden = np.arange(len(clean.zeeman)) % 7 == 3
+    energy = np.ma.array(np.where(hidden, 99.0, clean.energy), mask=hidden)
+    expected = classify((clean.zeeman[~hidden], clean.energy[~hidden]), 3).p_topological
+    for data in ((clean.zeeman, energy), Curve(clean.zeeman, energy)):
+        np.testing.assert_array_equal(classify(data, 3).p_topological, expected)
+    assert len(Curve(np.ma.array(clean.zeeman, mask=hidden), clean.energy).energy) == sum(~hidden)
+
+    values = local(height=0)
+    mask = np.zeros(values.shape, bool)
+    mask[:, 84:86] = mask[5, 20:60] = True
+    scan = ConductanceMap(TESLA, BIAS, np.ma.array(np.where(mask, 50, values), mask=mask))
+    assert len(scan.zeeman) == 63
+    assert extract_level(scan).energy.min() > GAP - WIDTH
+    with pytest.raises(InputError, match="missing points"):
+        ConductanceMap(TESLA, BIAS, np.ma.masked_all(values.shape))
+
+
+def run(*words):
+    with pytest.raises(SystemExit) as leaving:
+        main(list(map(str, words)))
+    return leaving.value.code
+
+
+def test_the_command_needs_no_torch_and_no_g_factor(tmp_path):
+    table = (
+        dataset(g_ll=local(), g_rr=local(seed=1), g_lr=local() * BIAS).to_dataframe().reset_index()
+    )
+    table.rename(columns={"field": "B (T)", "bias": "bias (mV)"}).to_csv(tmp_path / "<b>$.csv")
+    script = (
+        "import atexit, sys; from majofast.cli.main import main\n"
+        "atexit.register(lambda: print({'torch', 'sklearn', 'safetensors'} & set(sys.modules)))\n"
+        "main()"
+    )
+    command = [sys.executable, "-c", script, "inspect", "<b>$.csv", "-o", "out"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "the ends agree" in done.stdout
+    assert done.stdout.endswith("set()\n")
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert summary["ends"]["g_rr"]["states"][0]["g_factor"]["value"] == pytest.approx(14, abs=1)
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;" in page
+    assert "Transport gap" in page
+
+
+def test_messages_name_flags_on_the_command_line_only(tmp_path):
+    pd.DataFrame(local(), TESLA, BIAS).to_csv(path := tmp_path / "matrix.csv")
+    assert "--field-unit" in run("inspect", path)
+    assert "--series-resistance" in run("inspect", path, "--series-resistance", -1)
+    with pytest.raises(InputError, match=r"^(?!.* --).*`field_unit`"):
+        read_maps(path)
+
+
+def test_a_refused_map_is_still_measured_in_its_report(tmp_path):
+    assert run("classify", EXAMPLE, EXAMPLE, "--length", 300, "--g-factor", 20, "-o", tmp_path) == 0
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["verdict"] == "outside-model"
+    assert summary["measurements"]["agreement"]["ends_agree"]
+    assert "Zero-field gap" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -1,0 +1,395 @@
+"""One map, however a lab stored it, reads as the same Dataset or is refused with the cause."""
+
+import gzip
+import io
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import scipy
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from majofast.errors import InputError
+from majofast.measured import columns, read_curve, read_maps
+
+KLITZING = 25812.80745
+TESLA, BIAS = np.linspace(0, 1.5, 12), np.linspace(-0.4, 0.4, 41)
+B, V = np.meshgrid(TESLA, BIAS, indexing="ij")
+UNITS = {"field_unit": "T", "bias_unit": "mV"}
+
+
+def conductance(b=B, v=V):
+    level = 0.2 - 0.1 * b
+    peaks = ((level, 0.4), (-level, 0.6), (0.3, 1), (-0.3, 1))
+    return 0.1 + sum(height / (1 + ((v - centre) / 0.04) ** 2) for centre, height in peaks)
+
+
+G = conductance()
+CLEAN = {"B (T)": B, "bias (mV)": V, "dI/dV (e^2/h)": G}
+
+
+def assert_map(data, expected=G, name="g_ll", atol=1e-9, field=TESLA, axes=1e-9):
+    assert data[name].dims == ("field", "bias")
+    assert (data.field.units, data.bias.units) == ("T", "mV")
+    np.testing.assert_allclose(data.field, field, atol=axes)
+    np.testing.assert_allclose(data.bias, BIAS, atol=axes)
+    np.testing.assert_allclose(data[name], expected, atol=atol)
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(named, name="map.csv"):
+        frame = pd.DataFrame(
+            dict(zip(named, map(np.ravel, np.broadcast_arrays(*named.values())), strict=True))
+        )
+        frame.to_csv(tmp_path / name, index=False)
+        return tmp_path / name
+
+    return write
+
+
+def with_signal(signals):
+    return {"B (T)": B, "bias (mV)": V, **signals}
+
+
+def test_the_dataset_has_units_and_notes_and_can_be_saved(table, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(table(CLEAN).parent))
+    data = read_maps("~/map.csv", g_factor=20)
+    assert_map(data)
+    assert data.g_ll.units == "e^2/h"
+    np.testing.assert_allclose(data.zeeman, 0.578838 * TESLA, rtol=1e-6)
+    data.to_netcdf(tmp_path / "saved.nc", engine="h5netcdf")
+    np.testing.assert_allclose(read_maps(tmp_path / "saved.nc").g_ll, G)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("corner", ["", "both", "0"])
+def test_matrix(tmp_path, suffix, transposed, corner):
+    frame = pd.DataFrame(
+        conductance(*np.meshgrid(tesla := np.linspace(0, 1, 16), BIAS, indexing="ij")), tesla, BIAS
+    )
+    expected, labels = frame.to_numpy(), ["B (T)", "bias (mV)"]
+    frame, labels = (frame.T, labels[::-1]) if transposed else (frame, labels)
+    frame.index.name = " \\ ".join(labels) if corner == "both" else corner
+    getattr(frame, "to_csv" if suffix == ".csv" else "to_excel")(path := tmp_path / f"m{suffix}")
+    if corner != "both":
+        with pytest.raises(InputError, match="`field_unit`"):
+            read_maps(path)
+    assert_map(read_maps(path, **({} if corner == "both" else UNITS)), expected, field=tesla)
+
+
+def test_matrix_under_a_title_with_units_in_its_first_row(tmp_path):
+    rows = [["Device 3"], [], ["B (T)", *(f"{v:.2f} mV" for v in BIAS)], *np.c_[TESLA, G]]
+    text = "\r\n".join(";".join(map(str, row)) for row in rows).replace(".", ",")
+    (path := tmp_path / "m.csv").write_text(text, newline="")
+    assert_map(read_maps(path))
+
+
+def test_matrix_with_two_symmetric_axes_needs_its_rows_named(tmp_path):
+    pd.DataFrame(G, TESLA - 0.75, BIAS).to_csv(path := tmp_path / "m.csv")
+    with pytest.raises(InputError, match="`rows`"):
+        read_maps(path, **UNITS)
+    assert_map(read_maps(path, rows="field", **UNITS), field=TESLA - 0.75)
+
+
+def test_two_ends_in_two_files(table):
+    left = table(CLEAN, "a_left.csv")
+    fine = np.meshgrid(TESLA[:-2], np.linspace(-0.4, 0.4, 81), indexing="ij")
+    right = table(dict(zip(CLEAN, (*fine, 2 * conductance(*fine)), strict=True)), "a_right.csv")
+    for pair in ([left, right], (right, left)):
+        data = read_maps(pair).isel(bias=slice(None, None, 2))
+        assert_map(data)
+        assert_map(data.dropna("field"), 2 * G[:-2], "g_rr", field=TESLA[:-2])
+    assert len(read_curve([left, right], g_factor=20).maps) == 2
+
+
+def test_the_two_files_of_the_gap_protocol(table):
+    def half(side, local, across):
+        return table({"B (T)": B, f"{side}_bias (mV)": V, local: G, across: V}, f"{local}.csv")
+
+    data = read_maps([half("right", "g_rr", "g_lr"), half("left", "g_ll", "g_rl")])
+    assert set(data) == {"g_ll", "g_lr", "g_rl", "g_rr"}
+    assert_map(data, V, "g_lr")
+
+
+def save_hdf5(path, arrays, **options):
+    with h5py.File(path, "w", **options) as file:
+        file.update({f"run/{name}": values for name, values in arrays.items()})
+
+
+def save_matlab_hdf5(path, arrays):
+    save_hdf5(path, {k: np.atleast_2d(v).T for k, v in arrays.items()}, userblock_size=512)
+    with path.open("r+b") as stream:
+        stream.write(b"MATLAB 7.3 MAT-file")
+
+
+CONTAINERS = {
+    "a.npz": lambda path, arrays: np.savez(path, notes=np.array({}), **arrays),
+    "a.mat": scipy.io.savemat,
+    "struct.mat": lambda path, arrays: scipy.io.savemat(path, {"scan": arrays, "user": "me"}),
+    "new.mat": save_matlab_hdf5,
+    "a.h5": save_hdf5,
+}
+
+
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_containers_of_arrays(tmp_path, name):
+    path, save = tmp_path / name, CONTAINERS[name]
+    for arrays in ({"B": TESLA, "Vbias": BIAS, "G": G.T}, {"B": B, "Vbias": V, "dIdV": G}):
+        save(path, {**arrays, "temperature": np.linspace(20, 21, 900)})
+        assert_map(read_maps(path, **UNITS))
+
+    square = np.linspace(0, 1, len(BIAS))
+    save(
+        path, {"B_T": square, "bias_mV": BIAS, "G": (values := conductance(square, BIAS[:, None]))}
+    )
+    with pytest.raises(InputError, match="`rows`"):
+        read_maps(path)
+    assert_map(read_maps(path, rows="bias"), values.T, field=square)
+
+
+def test_declared_sizes_are_refused_before_loading(tmp_path):
+    with h5py.File(path := tmp_path / "huge.h5", "w") as file:
+        file.create_dataset("G", (10**6, 10**6), float, chunks=(10, 10))
+    with pytest.raises(InputError, match=f"limit is {columns.MAX_VALUES:,}"):
+        read_maps(path)
+
+
+@pytest.fixture
+def qcodes(tmp_path):
+    def unpack(name):
+        packed = Path(__file__).parent / "qcodes" / f"{name}.gz"
+        (tmp_path / name).write_bytes(gzip.decompress(packed.read_bytes()))
+        return tmp_path / name
+
+    return unpack
+
+
+RUNS = {"whole": 5, "stopped": 4, "stopped-shaped": 4, "complex": 5, "buffered": 5, "gated": 5}
+
+
+@pytest.mark.parametrize(("run", "name"), list(enumerate(RUNS, 1)))
+def test_files_that_qcodes_wrote(qcodes, run, name):
+    for data in (read_maps(qcodes(f"{name}.nc")), read_maps(qcodes("runs.db"), run=run)):
+        assert data.g_ll.shape == (2,) * (name == "gated") + (RUNS[name], 21)
+        expected = data.get("gate", 0) + (1 + data.field + data.bias + 5 * data.bias**2)
+        np.testing.assert_allclose(data.g_ll, expected, rtol=1e-12)
+        assert (data.g_ll.units, float(data.bias.max())) == ("e^2/h", pytest.approx(0.4))
+
+
+@pytest.mark.parametrize("run", [None, 7])
+def test_a_database_needs_a_run_that_it_holds(qcodes, run):
+    with pytest.raises(InputError, match=r"runs 1 to 6.*`run`"):
+        read_maps(qcodes("runs.db"), run=run)
+
+
+NOISE = np.random.default_rng(0).normal(size=G.shape)
+LOGGED = {
+    "time (s)": np.arange(G.size).reshape(G.shape),
+    "T (mK)": 20 + (NOISE > 0),
+    "magnet temperature (K)": 4 + NOISE,
+    "Magnet current (A)": 10 * B,
+    "field ramp rate (T/min)": 0.1 + NOISE,
+    "He level (%)": 80 - B,
+    "gate leakage (nA)": NOISE,
+    "Vg (V)": 0.3 + 1e-4 * NOISE,
+    "bias excitation (uV)": 10,
+}
+SAME = {
+    "QTLab names": (
+        {"Vector_magnet (B(T))": B, "dac2 (Vbias)": V, "Lockin": G},
+        {"bias_unit": "mV"},
+    ),
+    "TeX": ({"$B_z$ (mT)": 1e3 * B, r"V$_{bias}$ ($\mu$V)": 1e3 * V, "G (2e$^2$/h)": G / 2}, {}),
+    "logged quantities": (LOGGED | CLEAN, {}),
+    "logged beside an unnamed signal": (
+        with_signal({"time (s)": B + V, "T (K)": NOISE, "out": G}),
+        {},
+    ),
+    "set and read back": (
+        {"B meas (T)": B + 1e-4 * NOISE, "bias meas (mV)": V + 1e-3 * NOISE} | CLEAN,
+        {},
+    ),
+    "lock-in X and Y": (
+        with_signal({"Lockin Y (V)": NOISE, "Lockin X (V)": G, "Lockin R (V)": 2 * G}),
+        {},
+    ),
+    "current beside conductance": (with_signal({"I (nA)": V, "G (uS)": 1e6 * G / KLITZING}), {}),
+    "differential resistance": (with_signal({"dV/dI (kΩ)": KLITZING / G / 1e3}), {}),
+    "resistance, as told": (with_signal({"R (Ohm)": KLITZING / G}), {"quantity": "dV/dI"}),
+    "lock-in current, as told": (with_signal({"I (nA)": G}), {"quantity": "dI/dV"}),
+    "counts": (with_signal({"out": 50 * G}), {"conductance_unit": "G0", "conductance_scale": 0.01}),
+    "two components": ({"Bx (T)": 0.6 * B, "Bz (mT)": -800 * B, "bias (mV)": V, "G": G}, {}),
+    "one idle component": ({"Bx (T)": 1e-4 * NOISE, "Bz (T)": B, "bias (mV)": V, "G": G}, {}),
+    "field swept fastest": ({name: values.T for name, values in CLEAN.items()}, {}),
+    "both descending": ({name: values[::-1, ::-1] for name, values in CLEAN.items()}, {}),
+    "repeated": ({name: np.r_[values, values] for name, values in CLEAN.items()}, {}),
+}
+
+
+@pytest.mark.parametrize(("named", "options"), SAME.values(), ids=SAME)
+def test_variant_gives_the_clean_map(table, named, options):
+    assert_map(read_maps(table(named), **options))
+
+
+def test_a_direct_current_is_differentiated(table):
+    nanoampere = 1e6 / KLITZING * (V + B * V**2)
+    ohm = np.where(V == 0, KLITZING, 1e6 * V / np.where(V == 0, 1, nanoampere))
+    for named, options in (({"I (nA)": nanoampere}, {}), ({"R (Ohm)": ohm}, {"quantity": "V/I"})):
+        data = read_maps(table(with_signal(named)), **options)
+        assert data.g_ll.units == "e^2/h"
+        np.testing.assert_allclose(data.g_ll[:, 1:-1], (1 + 2 * B * V)[:, 1:-1], atol=1e-9)
+
+
+REFUSED = {
+    "resistance": (with_signal({"R (Ohm)": 1 / G}), "dV/dI or V/I.*`quantity`"),
+    "even current": (with_signal({"I (nA)": G}), "does not change sign.*`quantity`"),
+    "odd signal": (with_signal({"out": V}), "changes sign.*`quantity`"),
+    "two signals": (with_signal({"out": G, "aux": 2 * G}), "`conductance`"),
+    "turning field": (
+        {"Bx (T)": np.cos(B), "By (T)": np.sin(B), "bias (mV)": V, "G": G},
+        "direction",
+    ),
+    "unlike repeats": (
+        {"B (T)": np.r_[B, B], "bias (mV)": np.r_[V, V], "G": np.r_[G, 9 * G]},
+        "different traces.*`field_sweep`",
+    ),
+    "a curve": ({"B (T)": TESLA, "E (meV)": 1 - TESLA / 2}, "no conductance map"),
+}
+
+
+@pytest.mark.parametrize(("named", "cause"), REFUSED.values(), ids=REFUSED)
+def test_ambiguous_map_names_the_cause(table, named, cause):
+    with pytest.raises(InputError, match=cause):
+        read_maps(table(named))
+
+
+@pytest.mark.parametrize("lag", [0, 1, 2, 0.5])
+def test_bias_swept_up_and_down_in_turn(table, lag):
+    way = np.where(np.arange(len(TESLA)) % 2, -1, 1)[:, None]
+    bias = way * V
+    data = read_maps(
+        table(
+            {**CLEAN, "bias (mV)": bias, "dI/dV (e^2/h)": conductance(B, bias - way * lag * 0.02)}
+        )
+    )
+    # Half a step has to be interpolated, across peaks only four steps wide.
+    np.testing.assert_allclose(data.g_ll[:, 3:-3], G[:, 3:-3], atol=0.11 if lag % 1 else 1e-9)
+    assert ("lag" in data.notes) == (lag > 0)
+
+
+@pytest.mark.parametrize("back", [TESLA[::-1], TESLA[-2::-1], TESLA[::-1] - 0.03])
+def test_field_swept_up_and_down_with_hysteresis(table, back):
+    field = np.r_[TESLA, back][:, None]
+    true = np.r_[TESLA, back + 0.4][:, None]
+    path = table({"B (T)": field, "bias (mV)": BIAS, "G": conductance(true, BIAS)})
+    assert_map(read_maps(path))
+    down = read_maps(path, field_sweep=2).sel(field=back[3], method="nearest")
+    np.testing.assert_allclose(down.g_ll, conductance(back[3] + 0.4, BIAS))
+
+    curve = read_curve(table({"B (T)": field, "E (meV)": 2 - true}), g_factor=2)
+    np.testing.assert_allclose(curve.energy, 2 - TESLA)
+
+
+def test_a_logged_conductance_does_not_make_a_curve_a_map(table):
+    tesla = np.linspace(0, 1, 120)
+    named = {
+        "B (T)": tesla,
+        "E (meV)": 1 - tesla,
+        "G (e^2/h)": tesla,
+        "bias (mV)": NOISE.flat[:120],
+    }
+    np.testing.assert_allclose(read_curve(table(named), g_factor=2).energy, 1 - tesla)
+
+
+def test_a_gate_that_is_read_back_is_an_axis(table):
+    volts = np.array([-0.2, 0.1, 0.5])[:, None, None]
+    path = table({"dac4 (V)": volts + 1e-4 * NOISE, **with_signal({"G": G + volts + 1})})
+    data = read_maps(path)
+    np.testing.assert_allclose(data.gate, volts.ravel(), atol=1e-4)
+    assert_map(data.isel(gate=2), G + 1.5)
+    assert_map(read_maps(path, select={"dac4": 0.1}), G + 1.1)
+
+
+def test_series_resistance_against_a_solved_circuit(table):
+    ohms, inner = 5000, np.linspace(-0.5, 0.5, 2001)
+    wire = conductance(B[:, :1], inner)
+    current = scipy.integrate.cumulative_trapezoid(wire, inner, initial=0)
+    applied = inner + ohms / KLITZING * (current - current[:, 1000:1001])
+    bias = np.linspace(-0.45, 0.45, 301)
+    seen = [
+        np.interp(bias, a, 1 / (1 / g + ohms / KLITZING))
+        for a, g in zip(applied, wire, strict=True)
+    ]
+    path = table({"B (T)": B[:, :1], "bias (mV)": bias + 0.03, "G (e^2/h)": np.array(seen)})
+    data = read_maps(path, series_resistance=ohms)
+    np.testing.assert_allclose(data.g_ll, conductance(B[:, :1], data.bias.values - 0.03), atol=0.01)
+    with pytest.raises(InputError, match="together measure only"):
+        read_maps(path, series_resistance=1e5)
+    with pytest.raises(InputError, match="`conductance_unit`"):
+        read_maps(table(with_signal({"G": G})), series_resistance=ohms)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    order=st.sampled_from(["raster", "snake", "field fastest", "shuffled"]),
+    read_back=st.sets(st.sampled_from(["B (T)", "bias (mV)"])),
+    reverse=st.booleans(),
+    unfinished=st.integers(0, 30),
+    separator=st.sampled_from([",", ";", "\t"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16"]),
+    seed=st.integers(0, 1000),
+)
+def test_any_order_and_dialect_gives_the_clean_map(
+    tmp_path_factory, order, read_back, reverse, unfinished, separator, encoding, seed
+):
+    random = np.random.default_rng(seed)
+    index = np.arange(G.size).reshape(G.shape)[:: -1 if reverse else 1].copy()
+    if order == "snake":
+        index[1::2] = index[1::2, ::-1]
+    index = {"field fastest": index.T, "shuffled": random.permutation(index.ravel())}.get(
+        order, index
+    )
+    frame = pd.DataFrame({name: values.flat[index.ravel()] for name, values in CLEAN.items()})
+    if order in ("raster", "snake"):
+        extra = frame[-41:][:unfinished].assign(**{"B (T)": -0.2 if reverse else 1.7})
+        frame = pd.concat([frame, extra])
+    for name in read_back:
+        frame[name] += random.normal(0, 2e-4, len(frame))
+    text = frame[random.permutation(frame.columns)].to_csv(sep=separator, index=False)
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text("# 3 µm\n" + text.replace(".", "," if separator == ";" else "."), encoding)
+    assert_map(read_maps(path), axes=5e-4 if read_back else 1e-9)
+
+
+def sample_files():
+    arrays = {"B_T": TESLA, "bias_mV": BIAS, "G": G.round(2)}
+    np.savez_compressed(packed := io.BytesIO(), **arrays)
+    scipy.io.savemat(matlab := io.BytesIO(), arrays, do_compression=True)
+    coords = {"B_T": TESLA, "bias_mV": BIAS}
+    netcdf = xr.Dataset({"G": (tuple(coords), G)}, coords).to_netcdf(engine="scipy")
+    matrix = pd.DataFrame(G, TESLA, BIAS).round(2).to_csv().encode()
+    long_form = pd.DataFrame({k: v.ravel() for k, v in CLEAN.items()}).round(2).to_csv().encode()
+    return [packed.getvalue(), matlab.getvalue(), bytes(netcdf), matrix, long_form]
+
+
+SAMPLES = sample_files()
+
+
+@settings(max_examples=120, derandomize=True, deadline=None)
+@given(st.sampled_from(SAMPLES), st.floats(0, 1), st.integers(0, 9000), st.binary(max_size=4))
+def test_damage_gives_a_map_or_a_message(tmp_path_factory, content, share, cut, inserted):
+    at = int(share * len(content))
+    path = tmp_path_factory.getbasetemp() / "damaged"
+    path.write_bytes(content[:at] + inserted + content[at + cut :])
+    try:
+        data = read_maps(path, **UNITS)
+    except InputError:
+        return
+    assert (np.diff(data.field) > 0).all()
+    assert (np.diff(data.bias) > 0).all()
