@@ -24,7 +24,7 @@ import h5py
 import numpy as np
 from mpi4py import MPI
 
-from majofast.sweep import SweepConfig, SweepFile
+from majofast.sweep import SweepConfig, SweepFile, writers
 from majofast.sweep.grid import Grid
 from majofast.sweep.layout import create, results, row_bytes
 from majofast.sweep.schedule import Schedule
@@ -94,10 +94,10 @@ def time_writes(path: Path, parallel: bool, rows: int, calls: int) -> float:
         writer = (ParallelWriter if parallel else Writer)(path, file.offsets)
     if parallel:
         writer.open(path, MPI.COMM_SELF)
-    results, began = blank(rows), time.perf_counter()
+    values, began = blank(rows), time.perf_counter()
     with closing(writer):
         for call in range(calls):
-            writer.write(call * rows, results)
+            writer.write(call * rows, values)
             writer.commit_if_due()
     return (time.perf_counter() - began) / calls
 
@@ -108,7 +108,7 @@ def time_start(folder: Path) -> float:
     subprocess.run(
         [sys.executable, "-c", code + "w.gaussian_disorder(w.Nanowire(1), 1)"], check=True
     )
-    # One field keeps the file small; reserving space takes no time to speak of.
+    # One field keeps the file small. `report` gives the time to fill the real one.
     grid = Grid(LARGE.replace(zeeman=[1.0]))
     create(folder / "large.h5", grid)
     with SweepFile(folder / "large.h5") as file:
@@ -121,12 +121,13 @@ def fresh_schedule(threads: int) -> Schedule:
 
 
 def measure(folder: Path, message: float, full_message: float, exchange: float) -> Costs:
+    writers.HELD_BYTES = 0  # so that each call is a write
     path = folder / "sweep.h5"
     create(path, Grid(PAPER))
     disk_row = time_writes(path, False, TASK_ROWS, 1000) / TASK_ROWS
     # A call of one row stands for the fixed cost; the flag makes it three stores instead of two.
-    writers = {"single": False} | ({"mpio": True} if h5py.get_config().mpi else {})
-    write = {name: 1.5 * time_writes(path, mpio, 1, 1000) for name, mpio in writers.items()}
+    kinds = {"single": False} | ({"mpio": True} if h5py.get_config().mpi else {})
+    write = {name: 1.5 * time_writes(path, mpio, 1, 1000) for name, mpio in kinds.items()}
     schedule, last = fresh_schedule(1), Finished(0, 0, 1e5, 1.0, {})
     began = time.perf_counter()
     for _ in range(5000):
@@ -205,6 +206,7 @@ def report(*messages: float) -> None:
     print(f"deal {costs.deal * 1e6:.0f} µs, message {costs.message * 1e6:.0f} µs")
     print(f"MPI {size / costs.message_row / 1e6:.0f} MB/s")
     print(f"disk {size / costs.disk_row / 1e6:.0f} MB/s")
+    print(f"a new file takes {Grid(LARGE).rows * costs.disk_row:.0f} s more, to fill it with NaN")
     limits = {"single": wire / (costs.message_row + costs.disk_row), "mpio": wire / costs.disk_row}
     for writer, call in costs.write.items():
         print(f"{writer}: {call * 1e6:.0f} µs a write, saturates near {limits[writer]:.0f} ranks")
