@@ -1,6 +1,8 @@
 """The figures of docs/entanglement.md.
 
 python benchmarks/entanglement.py paper [--rows 0 3]   # our boundaries beside the paper's
+python benchmarks/entanglement.py lopsided             # the same on lopsided ranges
+python benchmarks/entanglement.py held-out             # on a chain with next-nearest couplings
 python benchmarks/entanglement.py speed-peak           # its error on lopsided scans
 python benchmarks/entanglement.py cost                 # time and memory of the chains
 """
@@ -12,8 +14,8 @@ from itertools import product
 
 import numpy as np
 
-from majofast.chains import SSH, Kitaev
-from majofast.learn.scan import speed_peaks
+from majofast.chains import SSH, Kitaev, matrices
+from majofast.learn.scan import analyze_scan, speed_peaks
 from majofast.report.entanglement import transition_texts
 from majofast.studies.entanglement import SPEED_PROMINENCE, ChainScan
 
@@ -33,12 +35,53 @@ def paper(rows: list[int], repeats: int) -> None:
         result = ChainScan(model, kind, span).analyze(encoder=encoder, repeats=repeats)
         summary = result.summary()
         print(f"{model} {kind} {encoder}: {transition_texts(summary)}")
-        for key in ("phases", "best_k", "latent_size", "agreeing_repeats", "collapsed", "seeds"):
+        for key in ("phases", "best_k", "latent_size", "agreeing_repeats", "collapsed", "seed_cnn"):
             print(f"  {key}: {summary[key]}")
         print(f"  silhouette: { {k: round(s, 3) for k, s in summary['silhouette'].items()} }")
         print(f"  least explained variance: {result.explained.min():.3f}")
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(f"  {time.process_time() - started:.0f} s of CPU, peak {peak:.2f} GB", flush=True)
+
+
+def lopsided() -> None:
+    """Random ranges that reach at least 0.1 past their transitions, with one repeat each."""
+    random = np.random.default_rng(0)
+    for model, kind, encoder, _ in product(["kitaev", "ssh"], ["I", "II"], ["ae", "vae"], range(2)):
+        start = random.uniform(-6, -1.1) if model == "kitaev" else random.uniform(0, 0.9)
+        span = (round(start, 2), round(random.uniform(1.1, 6), 2), 2001)
+        result = ChainScan(model, kind, span).analyze(encoder=encoder, repeats=1)
+        print(model, kind, encoder, span, _routes(result), flush=True)
+
+
+def held_out(repeats: int) -> None:
+    """The Kitaev chain with t = Δ = 1 to nearest neighbours and 1.5 to the next.
+
+    Its f(k) = μ + 2z + 3z², with z = exp(ik), vanishes at μ/2t = -2.5, -0.5 and 1.5.
+    """
+    modes, site = 4096, np.arange(10)
+    k = 2 * np.pi * (np.arange(modes) + 0.5) / modes
+    hops, waves = 2 * np.exp(1j * k) + 3 * np.exp(2j * k), np.exp(-1j * np.outer(k, range(-9, 10)))
+
+    def correlations(points):
+        g = np.array([np.sign(2 * point + hops) @ waves for point in points]).real / modes
+        return g[:, site[:, None] - site + 9]
+
+    inputs = {
+        "I": lambda points: (matrices.majorana_matrix(correlations(points)) + 1) / 2,
+        "II": lambda points: matrices.spectrum(correlations(points)),
+    }
+    parameter = np.linspace(-6.3, 4.4, 2001)
+    speed = speed_peaks(inputs["I"](parameter), parameter, prominence=SPEED_PROMINENCE)
+    for (kind, sampler), encoder in product(inputs.items(), ["ae", "vae"]):
+        options = {"sampler": sampler, "speed": speed, "encoder": encoder, "repeats": repeats}
+        result = analyze_scan(sampler(parameter), parameter, **options)
+        print(kind, encoder, _routes(result), result.cnn.spread.round(4), result.notes, flush=True)
+
+
+def _routes(result) -> str:
+    routes = {"k-means": result.kmeans, "seed CNN": result.seed_cnn, "refined": result.cnn}
+    found = "; ".join(f"{name} {route.mean.round(3)}" for name, route in routes.items())
+    return f"{result.phases} phases; {found}; speed {result.speed.transitions.round(3)}"
 
 
 def speed_peak(scans: int = 100) -> None:
@@ -84,11 +127,15 @@ def cost() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["paper", "speed-peak", "cost"], nargs="?", default="cost")
+    jobs = {
+        "paper": lambda: paper(arguments.rows, arguments.repeats),
+        "lopsided": lopsided,
+        "held-out": lambda: held_out(arguments.repeats),
+        "speed-peak": speed_peak,
+        "cost": cost,
+    }
+    parser.add_argument("job", choices=jobs, nargs="?", default="cost")
     parser.add_argument("--rows", type=int, nargs="+", default=range(len(ROWS)))
-    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    if arguments.job == "paper":
-        paper(arguments.rows, arguments.repeats)
-    else:
-        {"speed-peak": speed_peak, "cost": cost}[arguments.job]()
+    jobs[arguments.job]()

@@ -143,7 +143,7 @@ def check_options(
     if len(wires) <= ks[-1]:
         raise InputError(
             f"too few wires for k = {ks[-1]} clusters: there are {len(wires)}. Lower "
-            "`max_k`, widen the sigma range, or simulate more realizations"
+            "max_k, widen the sigma range, or simulate more realizations"
         )
     check_latent_size(latent_size)
     if epochs is not None:

@@ -89,7 +89,7 @@ class Wires:
             raise InputError(
                 f"{path} is a partial sweep ({len(rows):,} of {file.rows:,} wires are finished): "
                 "run its sweep command again to finish it"
-                + (", or use the finished wires with `partial`" if len(rows) else "")
+                + (", or use the finished wires with partial=True" if len(rows) else "")
             )
         wires = cls(
             len(file.zeeman),

@@ -56,9 +56,23 @@ def test_the_sampler_fills_windows_around_the_seeds():
 
     result = analyze_scan(plateaus(PARAMETER), PARAMETER, sampler=sampler, window=0.02, **QUICK)
     assert_finds_the_crossovers(result)
-    windows, scan = np.reshape(asked[:6000], (3, 2000)), asked[6000:]
+    windows, scan = np.reshape(asked[:6000], (3, 2000)), asked[6000:6300]
     assert np.abs(windows - result.seeds[:, None]).max(axis=1) == pytest.approx(0.01)
     assert scan == PARAMETER.tolist()
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_refinement_finds_a_transition_that_is_not_halfway_between_the_seeds(fresh):
+    def sampler(points):
+        return Kitaev(2 * points).network_input("I", 4)
+
+    parameter = np.linspace(-0.3, 6, 701)
+    result = analyze_scan(
+        sampler(parameter), parameter, sampler=sampler if fresh else None, **QUICK
+    )
+    assert result.cnn.mean == pytest.approx([1], abs=0.01)
+    assert abs(result.seed_cnn.mean[0] - 1) > 0.02
+    np.testing.assert_allclose(result.probabilities.sum(axis=2), 1, atol=1e-6)
 
 
 def test_a_seed_decides_the_result_and_repeats_differ():

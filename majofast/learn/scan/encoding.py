@@ -35,6 +35,9 @@ class RandomBatches:
         return self.steps
 
     def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
+        if len(self.arrays[0]) <= BATCH_SIZE // 2:
+            yield from [self.arrays] * self.steps
+            return
         for rows in random.choice(len(self.arrays[0]), (self.steps, BATCH_SIZE), p=self.chances):
             yield [array[rows] for array in self.arrays]
 

@@ -12,6 +12,7 @@ from majofast.learn.clustering import Partition, partition, principal_view
 from majofast.learn.scan import classifier
 from majofast.learn.scan.boundaries import Boundaries, in_scan_order, label_changes
 from majofast.learn.scan.encoding import EncoderTrainer, Encoding, dominant_dimension
+from majofast.learn.scan.refinement import Refinement
 from majofast.learn.scan.result import ScanResult
 from majofast.learn.scan.samples import checked_scan
 from majofast.learn.scan.settings import ScanSettings
@@ -41,8 +42,9 @@ def analyze_scan(
     """Find the phases of a scan, and the transitions between them, without labels.
 
     An autoencoder compresses the samples, and k-means clusters them. A CNN then learns the phases
-    from windows around each cluster's most typical point. Independently, the peaks of the speed
-    along the scan locate the transitions and decide whether there are any.
+    from windows around each cluster's most typical point, and further CNNs close in on each
+    boundary. Independently, the peaks of the speed along the scan locate the transitions and
+    decide whether there are any.
 
     Parameters
     ----------
@@ -82,7 +84,7 @@ def analyze_scan(
         # The silhouette would split this scan too: it cannot answer "one".
         return ScanResult(parameter, 1, speed, tuple(_notes(speed, {}, 0)))
     # One stream for each stage, so that adding repeats leaves the earlier ones as they were.
-    sizing, encoding, classifying = np.random.default_rng(settings.seed).spawn(3)
+    sizing, encoding, classifying, refining = np.random.default_rng(settings.seed).spawn(4)
 
     trainer = EncoderTrainer(
         samples,
@@ -124,9 +126,14 @@ def analyze_scan(
     parts = [samples] if sampler is None else classifier.sampled(sampler, parameter)
     outputs = classifier.probabilities(networks, parts)
 
-    kmeans, cnn = (
+    unrefined = outputs.argmax(axis=2)
+    refinement = Refinement(parameter, samples, sampler, speed.smoothing)
+    for repeat in tracked(repeats, "refining", shown=progress):
+        refinement.apply(outputs[repeat], _draw(refining))
+
+    kmeans, seed_cnn, cnn = (
         Boundaries.over([label_changes(parameter, row, speed.smoothing) for row in rows])
-        for rows in (labels, outputs.argmax(axis=2))
+        for rows in (labels, unrefined, outputs.argmax(axis=2))
     )
     collapsed = len(trained) - len(latents)
     return ScanResult(
@@ -135,6 +142,7 @@ def analyze_scan(
         speed=speed,
         kmeans=kmeans,
         cnn=cnn,
+        seed_cnn=seed_cnn,
         dimensions=dimensions,
         latent_size=size,
         explained=np.array([encoder.explained for encoder in trained]),

@@ -20,8 +20,9 @@ class ScanResult:
         and all that would come from one is empty.
     speed : SpeedPeaks
         The speed along the scan and its peaks: the most accurate of the three routes.
-    kmeans, cnn : Boundaries
-        The boundaries from clustering, and from the classifier.
+    kmeans, seed_cnn, cnn : Boundaries
+        The boundaries from clustering, from the CNN that knows the seeds alone, and from the CNNs
+        that then close in on them.
     dimensions : dict
         For each bottleneck tried, the dimensions that hold 99% of the latent variance.
     latent_size : int
@@ -39,7 +40,7 @@ class ScanResult:
     seeds : ndarray, shape (phases,)
         The parameter value of each cluster's highest silhouette: the median over repeats.
     probabilities : ndarray, shape (repeats, n, phases)
-        The classifiers' outputs.
+        For each sample, the output of the last CNN that judged it.
     notes : tuple of str
         What to know before trusting the boundaries.
     """
@@ -50,6 +51,7 @@ class ScanResult:
     notes: tuple[str, ...] = ()
     kmeans: Boundaries = field(default_factory=lambda: Boundaries.over([]))
     cnn: Boundaries = field(default_factory=lambda: Boundaries.over([]))
+    seed_cnn: Boundaries = field(default_factory=lambda: Boundaries.over([]))
     dimensions: dict[int, list[int]] = field(default_factory=dict)
     latent_size: int | None = None
     explained: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -80,6 +82,7 @@ class ScanResult:
         return {
             "phases": self.phases,
             "transitions": self.transitions,
+            "seed_cnn": self.seed_cnn.mean.tolist(),
             "spread": {name: route.spread.tolist() for name, route in routes.items()},
             "agreeing_repeats": {name: route.agreeing for name, route in routes.items()},
             "each_repeat": {name: [x.tolist() for x in r.each] for name, r in routes.items()},
