@@ -14,6 +14,7 @@ from majofast.inference.examples import bulk_labelled
 from majofast.inference.instrument import blur, misjudge_g_factor
 from majofast.inference.scores import calibration_error, classify_rows, reliability, score, share
 from majofast.inference.verdict import CONFIDENT, classify
+from majofast.inference.zero_modes import widest
 from majofast.learn import Wires
 from majofast.report.verdict import reliability_figure
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
@@ -95,12 +96,14 @@ def accuracy(main):
     Trial("sharp", 7004, 1000, noise=0, floor=0).report("No noise or floor")
     Trial("coarse", 7005, 1000, noise=0.005, floor=0.02, zeeman="0:1.5:32").report("Coarse")
 
-    print("\n| Verdict | Share | Has a topological field | Widest window is mostly topological |")
-    for verdict in ("topological", "crossover", "trivial"):
+    print(
+        "\n| Verdict | Share | Has a topological field | Widest zero mode is mostly topological |"
+    )
+    for verdict in ("zero-mode", "crossover", "trivial"):
         rows = np.flatnonzero(main.verdicts == verdict)
         right = []
-        for row in rows if verdict == "topological" else []:
-            low, high = max(main.answers[row].windows, key=lambda window: window[1] - window[0])
+        for row in rows if verdict == "zero-mode" else []:
+            low, high = widest(main.answers[row].zero_modes)
             inside = (main.zeeman[row] >= low) & (main.zeeman[row] <= high)
             right.append(main.truth[row, inside].mean() > 0.5)
         print(
@@ -117,7 +120,7 @@ def accuracy(main):
 def trivial_zero_modes():
     print(
         "\n| Wires | Trivial zero-mode fields | p > 0.9 | p > 0.5 "
-        "| Wires cut | topological | crossover |"
+        "| Wires cut | zero-mode | crossover |"
     )
     for seed, (kind, unused) in enumerate(UNUSED.items(), 7010):
         for name, sigma in (("any", [0, 6]), ("weak", [0, 1])):
@@ -136,7 +139,7 @@ def trivial_zero_modes():
             print(
                 f"| {kind}, σ ≤ {sigma[1]} | {len(p)} | {share(p > CONFIDENT):.1%} "
                 f"| {share(p > 0.5):.1%} | {len(verdicts)} "
-                f"| {share(verdicts == 'topological'):.1%} "
+                f"| {share(verdicts == 'zero-mode'):.1%} "
                 f"| {share(verdicts == 'crossover'):.1%} |",
                 flush=True,
             )
@@ -144,9 +147,9 @@ def trivial_zero_modes():
 
 def lead_dependence(main):
     others = {
-        "leads at 5 meV": Leads(mu=5),
-        "15 meV barrier, 1 site": Leads(barrier_sites=1, barrier_height=15),
-        "20 meV barrier, 3 sites": Leads(barrier_sites=3, barrier_height=20),
+        "leads at 25 meV": Leads(mu=25),
+        "and 15 meV barrier, 1 site": Leads(mu=25, barrier_sites=1, barrier_height=15),
+        "and 20 meV barrier, 3 sites": Leads(mu=25, barrier_sites=3, barrier_height=20),
     }
     print(f"\n| Length | Wires | {' | '.join(others)} |")
     plain = main.sweep.values("kind", main.sweep.finished) == "plain"
@@ -201,12 +204,12 @@ def outside(main, count=400):
     for seed, gap in enumerate(([0.5, 1.0], [0.03, 0.07]), 7021):
         trial = Trial(f"gap-{gap[0]}", seed, count, delta={"uniform": gap})
         verdicts[f"Wires with Δ from {gap[0]} to {gap[1]} meV"] = trial.verdicts
-    print("\n| Curves | Refused | Called topological |")
+    print("\n| Curves | Refused | Called zero-mode |")
     for name, found in verdicts.items():
         found = np.array(found)
         print(
             f"| {name} | {share(found == 'outside-model'):.1%} "
-            f"| {share(found == 'topological'):.1%} |"
+            f"| {share(found == 'zero-mode'):.1%} |"
         )
 
 

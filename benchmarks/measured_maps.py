@@ -16,6 +16,7 @@ from majofast.inference.examples import bulk_labelled
 from majofast.inference.instrument import blur
 from majofast.inference.scores import calibration_error, share
 from majofast.inference.verdict import CONFIDENT
+from majofast.inference.zero_modes import widest
 from majofast.learn import Wires
 from majofast.measured import classify, zeeman_per_tesla
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
@@ -69,8 +70,8 @@ def report(title, answers, wires, rows):
         if answer.p_topological is not None:
             p[line, at] = answer.p_topological
             covered.append(answer.sigma_interval[0] <= wires.sigma[row] <= answer.sigma_interval[1])
-        if answer.verdict == "topological":
-            low, high = max(answer.windows, key=lambda window: window[1] - window[0])
+        if answer.verdict == "zero-mode":
+            low, high = widest(answer.zero_modes)
             inside = at[(answer.zeeman >= low) & (answer.zeeman <= high)]
             wrong.append(np.mean(wires.read("visibility")[row, inside] < 0) <= 0.5)
     truth, answered = wires.read("visibility")[rows] < 0, np.isfinite(p)
@@ -110,7 +111,7 @@ def main(folder="results/measured", count=300, seed=SEED):
         for route, answer in zip(routes.values(), answers, strict=True):
             route.append(answer)
     print("| Input | Wires | Level within 10 µeV | Refused | Calibration | Precision ", end="")
-    print("| Found | Coverage | Wrong `topological` |")
+    print("| Found | Coverage | Trivial `zero-mode` |")
     short = wires.length <= 3
     for name, rows in {"": short | ~short, ", L ≤ 3 µm": short, ", L > 3 µm": ~short}.items():
         for title, answers in routes.items():

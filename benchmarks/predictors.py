@@ -45,7 +45,7 @@ def main() -> None:
     for folder in arguments.models:
         predictor = VisibilityPredictor.load(folder)
         wires = unseen.within(*predictor.domain.sigma)
-        effort = "{:.1f}, {:.1f}".format(
+        effort = "{:.1f}, {:.2g}".format(
             predictor.training["core_seconds"] / 60, predictor.training["epochs"]
         )
         errors = evaluate(predictor, wires)
@@ -58,8 +58,6 @@ def main() -> None:
                 by_name = ", ".join(f"{name} {same / n:.1%}" for name, same, n in rows if n)
                 print(f"  chain, k = {k}: {np.trace(counts) / counts.sum():.1%} ({by_name})")
     print(row("10 nearest", "", evaluate_neighbors(training.split().training, unseen), False))
-    weak = evaluate_neighbors(training.within(0, 1).split().training, unseen.within(0, 1))
-    print(row("10 nearest weak wires", "", weak, True))
 
 
 if __name__ == "__main__":

@@ -115,7 +115,8 @@ def _add_networks(
         _phases(result, view),
         "The share of repeats in which k-means assigns each cluster, and the output of CNNs "
         f"on a block of {settings['cnn_sites']} sites, as the mean and the range over repeats. "
-        "They train around the seeds, and then ever closer to each boundary. Dotted lines are each route's mean boundaries.",
+        "They train around the seeds, and then ever closer to each boundary. Dotted lines are each "
+        "route's mean boundaries.",
     )
 
 
