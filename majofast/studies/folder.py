@@ -3,9 +3,10 @@
 import io
 import itertools
 import json
+import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -178,13 +179,16 @@ def result_folder(
     is_new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
     try:
-        with locked(path, wait=launch() is not None):
+        is_writable = os.access(path, os.W_OK)  # an archived folder can still be read
+        with locked(path, wait=launch() is not None) if is_writable else nullcontext():
             results = ResultFolder(path, settings, defaults or {})
             results.finished &= reuse
             if results.finished:
                 log.info(f"{path} already holds these results")
-            else:
+            elif is_writable:
                 results.check(overwrite, model)
+            else:
+                raise InputError(f"cannot write in {path}; choose another folder")
             yield results
     finally:
         if is_new and launch() is None:

@@ -100,6 +100,14 @@ def test_a_new_setting_does_not_lock_users_out(tmp_path):
         assert out.finished
 
 
+def test_a_read_only_folder_gives_its_results(tmp_path, monkeypatch):
+    study(tmp_path, 1)
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not stop root
+    assert not study(tmp_path, 1)
+    with pytest.raises(MajofastError, match="cannot write"):
+        study(tmp_path, 2, overwrite=True)
+
+
 def test_a_second_job_is_refused_and_a_second_rank_waits(tmp_path, monkeypatch):
     worked = []
     with result_folder(tmp_path, {"seed": 1}) as out:
