@@ -47,7 +47,8 @@ def _acquire(path: Path, wait: bool) -> BinaryIO:
             stream = _lock_path(path).open("ab")
         except OSError as error:
             raise MajofastError(
-                f"cannot write in {_lock_path(path).parent} ({error.strerror}); choose another output"
+                f"cannot write in {_lock_path(path).parent} ({error.strerror}); "
+                "choose another output"
             ) from error
         try:
             fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
