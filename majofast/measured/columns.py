@@ -24,7 +24,8 @@ _NAMES = {
     "bias": (r"(?!.*gate)(?:.*bias.*|(?:.* )?v ?(?:sd|ds|dc)(?: .*)?|v ?b)", r"v|voltage"),
     "gate": (r".*(?:gate|plunger).*|v ?[a-z]?[gp]\d?",),
     "conductance": (
-        rf".*(?:conductance|di\w* ?dv).*|(?:.* )?g ?(?:[lr][lr]|{_SIDE})?|g (?:diff|meas|ac)\w*",
+        r".*(?:conductance|di\w* ?dv).*|"
+        rf"(?!v )(?:.* )?g ?(?:[lr][lr]|{_SIDE})?|g (?:diff|meas|ac)\w*",
     ),
     "differential resistance": (r".*(?:dv ?di|diff\w* resistance).*|r ?diff",),
     "lock-in": (r".*(?:lock ?in|lia|sr8\d\d|mfli|demod).*|(?:.* )?i ?ac(?: .*)?",),

@@ -104,8 +104,9 @@ def _present_points(
 def _evenly(bias: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An even bias axis and the rows on it. A row that cannot be completed becomes NaN."""
     present = np.isfinite(values)
-    share = present.sum(axis=0) / max(1, present.any(axis=1).sum())
-    usual = np.flatnonzero(share >= 0.5)
+    # The range that nearly all fields cover.
+    rows = present.any(axis=1).sum()
+    usual = np.flatnonzero(present.sum(axis=0) >= max(1, rows - max(1, rows // 10)))
     if len(np.unique(bias[usual])) < MIN_BIAS_POINTS:
         return bias, np.full((len(values), 1), np.nan)
     kept = slice(usual[0], usual[-1] + 1)

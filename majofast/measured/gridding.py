@@ -26,6 +26,8 @@ def grid_points(
 ) -> Grid:
     """The map of `signals`, over (signal, point). The first one decides on lag and repeats."""
     placed = np.isfinite(field) & np.isfinite(bias)
+    # Arrays that were made in advance end in zeros if the run was stopped.
+    placed &= np.cumsum(((field != 0) | (bias != 0) | (signals[0] != 0))[::-1])[::-1] > 0
     field, bias, signals = field[placed], bias[placed], signals[:, placed]
     signals = np.where(np.isfinite(signals), signals, np.nan)
     if np.isfinite(signals[0]).sum() < MIN_BIAS_POINTS:
@@ -47,6 +49,7 @@ def grid_points(
     notes = []
     parts = [slice(a, b) for a, b in zip(starts, [*starts[1:], len(fast)], strict=True)]
     axis, lines = _on_one_axis(fast, signals, parts)
+    lines[:, _never_written(lines[0])] = np.nan
     if lag := sweeps.find_lag(lines[0], ways := np.sign([fast[p][-1] - fast[p][0] for p in parts])):
         _shift(lines, lag * ways)
         notes.append(
@@ -65,7 +68,8 @@ def grid_points(
 
     # An interrupted run leaves a last sweep that may have missed the level altogether.
     counts = np.isfinite(lines).sum(axis=2).max(axis=0)
-    whole = counts >= 0.9 * np.median(counts[counts > 0])
+    whole = counts > 0.9 * np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
+    whole &= counts >= counts.max() / 4
     if not whole.all():
         notes.append(f"Left out {np.sum(~whole)} unfinished sweep(s).")
     reached = np.isfinite(lines[:, whole]).any(axis=(0, 1))
@@ -73,6 +77,11 @@ def grid_points(
     grid = Grid(places, axis, lines, notes)
     if not bias_is_fast:
         grid = Grid(axis, places, lines.swapaxes(1, 2), notes)
+    if missing := int(np.isnan(grid.values).sum()):
+        notes.append(
+            f"{missing} point(s) of the map hold no value. Nothing is measured at a field with "
+            "more than three of them in a row."
+        )
     if len(grid.bias) < MIN_BIAS_POINTS:
         raise InputError(
             f"a map needs {MIN_BIAS_POINTS} or more different biases, and it has {len(grid.bias)}."
@@ -107,6 +116,18 @@ def _on_one_axis(
                 _check_alike(signal - mean[group], signal)
             line[inside] = np.interp(axis[inside], points, mean)
     return axis, lines
+
+
+def _never_written(lines: np.ndarray) -> np.ndarray:
+    """The zeros of a stopped run: they fill the last lines, and no measured value is exactly 0."""
+    zero = lines == 0
+    at_ends = (
+        np.logical_and.accumulate(zero, 1) | np.logical_and.accumulate(zero[:, ::-1], 1)[:, ::-1]
+    )
+    counts = zero.sum(axis=1)
+    begun = np.sum((counts > 0) & (counts < zero.shape[1]))
+    is_stopped = max(counts[[0, -1]]) > 3 and begun <= 1 and np.array_equal(zero, at_ends)
+    return zero & (is_stopped and not zero.all())
 
 
 def _shift(lines: np.ndarray, steps: np.ndarray) -> None:

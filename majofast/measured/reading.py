@@ -113,7 +113,7 @@ def _read(paths: list[Path], layout: Layout, needs_zeeman: bool = False) -> "xr.
                     "`g_factor`, to turn it into a Zeeman energy."
                 )
             per_field = zeeman_per_tesla(layout.g_factor or np.nan) if unit == "T" else 1.0
-            if roles.holds_a_curve():
+            if roles.holds_a_curve(field):
                 if len(paths) > 1:
                     raise InputError("it holds a curve, and only maps can come in two files.")
                 return _curve(roles, field * per_field if needs_zeeman else field)

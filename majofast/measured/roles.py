@@ -107,7 +107,7 @@ class Roles:
                 raise self.undecided("energy")
         return [self._converted(column, "energy") for column in self.take(columns)]
 
-    def holds_a_curve(self) -> bool:
+    def holds_a_curve(self, field: np.ndarray) -> bool:
         """Whether the file has a level at each field, and no sweep of the bias."""
         if self.layout.energy or self.layout.bias or self.layout.conductance:
             return bool(self.layout.energy)
@@ -118,15 +118,13 @@ class Roles:
         values = values[np.isfinite(values)]
         if len(values) < 2 * MIN_BIAS_POINTS or sum(c.varies for c in self.unused) < 2:
             return True
-        # An axis comes back to the same few values, or is swept through them again and again.
-        sweep_count = len(sweeps.sweep_starts(values, np.zeros(len(values))))
-        distinct = len(np.unique(values))
-        is_axis = MIN_BIAS_POINTS <= distinct <= len(values) / 3
-        is_swept = 3 <= sweep_count <= len(values) / MIN_BIAS_POINTS
-        has_signal = bool(self.candidates("bias")) or any(
-            column.claim("conductance") is not None for column in self.unused
+        if len(np.unique(field)) <= len(field) / MIN_BIAS_POINTS:
+            return False
+        # With a field that is read back, a map still sweeps through zero bias again and again.
+        count = len(sweeps.sweep_starts(values, np.zeros(len(values))))
+        return not (
+            3 <= count <= len(values) / MIN_BIAS_POINTS and values.min() < -values.max() / 5
         )
-        return not (has_signal and (is_axis or is_swept) and values.min() <= 0)
 
     def gate(self, field: np.ndarray, bias: np.ndarray) -> tuple[Column, np.ndarray] | None:
         """The column at each of whose values a whole map was taken, with its set points."""

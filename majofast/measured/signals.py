@@ -87,7 +87,9 @@ def _candidates(roles: Roles) -> list[Column]:
         has_role = any(
             column.claim(role) is not None for role in ("field", "bias", "gate", "repeat")
         )
-        return not has_role or _kind(column) in ("conductance", "differential resistance")
+        is_voltage = units.canonical_unit(column.unit) in units.MEV_PER_UNIT
+        is_signal = _kind(column) in ("conductance", "differential resistance")
+        return not has_role or (is_signal and not is_voltage)
 
     free = [c for c in roles.unused if (c.varies or c.fault) and not c.is_logged and is_free(c)]
     for kind in _KINDS:

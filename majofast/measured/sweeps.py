@@ -136,4 +136,4 @@ def find_lag(lines: np.ndarray, directions: np.ndarray) -> float:
         return 0.0
     before, least, after = mismatch[best - 1 : best + 2]
     fraction = (before - after) / (2 * (before - 2 * least + after))
-    return float(shifts[best] + (fraction if abs(fraction) > 0.1 else 0.0)) / 2
+    return float(shifts[best] + (fraction if abs(fraction) > 0.25 else 0.0)) / 2

@@ -58,7 +58,7 @@ def is_unit(text: str) -> bool:
 
 def split_label(label: str) -> tuple[str, str]:
     """Split `B (T)`, `B [T]`, `B/T` or `B_T` into name and unit. No unit gives an empty one."""
-    label = " ".join(_TEX.sub("", label).split())
+    label = " ".join(unicodedata.normalize("NFKC", _TEX.sub("", label)).split())
     if len(label) > 200:
         return label, ""
     if bracketed := _BRACKETED.fullmatch(label):

@@ -90,6 +90,12 @@ def test_matrix_under_a_title_with_units_in_its_first_row(tmp_path):
     assert_map(read_maps(path))
 
 
+def test_a_spoilt_bias_of_a_matrix_is_named(tmp_path):
+    pd.DataFrame(G, TESLA, [*BIAS[:-1], "#REF!"]).to_csv(path := tmp_path / "m.csv")
+    with pytest.raises(InputError, match="line 1 has '#REF!'"):
+        read_maps(path, **UNITS)
+
+
 def test_matrix_with_two_symmetric_axes_needs_its_rows_named(tmp_path):
     pd.DataFrame(G, TESLA - 0.75, BIAS).to_csv(path := tmp_path / "m.csv")
     with pytest.raises(InputError, match="`rows`"):
@@ -225,6 +231,7 @@ SAME = {
     "lock-in current, as told": (with_signal({"I (nA)": G}), {"quantity": "dI/dV"}),
     "counts": (with_signal({"out": 50 * G}), {"conductance_unit": "G0", "conductance_scale": 0.01}),
     "two components": ({"Bx (T)": 0.6 * B, "Bz (mT)": -800 * B, "bias (mV)": V, "G": G}, {}),
+    "a gate that follows the field": (with_signal({"V_g (V)": B / 9, "lockin (V)": G}), {}),
     "one idle component": ({"Bx (T)": 1e-4 * NOISE, "Bz (T)": B, "bias (mV)": V, "G": G}, {}),
     "field swept fastest": ({name: values.T for name, values in CLEAN.items()}, {}),
     "both descending": ({name: values[::-1, ::-1] for name, values in CLEAN.items()}, {}),
@@ -294,6 +301,20 @@ def test_field_swept_up_and_down_with_hysteresis(table, back):
 
     curve = read_curve(table({"B (T)": field, "E (meV)": 2 - true}), g_factor=2)
     np.testing.assert_allclose(curve.energy, 2 - TESLA)
+
+
+@pytest.mark.parametrize("axes_too", [False, True])
+def test_zeros_after_a_stopped_run_are_no_data(table, axes_too):
+    taken = np.arange(G.size).reshape(G.shape) < 400
+    named = {name: values * taken if axes_too else values for name, values in CLEAN.items()}
+    assert_map(read_maps(table({**named, "dI/dV (e^2/h)": G * taken})), G[:9], field=TESLA[:9])
+
+
+def test_a_bias_window_may_shrink_with_the_field(table):
+    bias = V * (1 - B / 4)
+    data = read_maps(table({"B (T)": B, "bias (mV)": bias, "G": 1 + bias}))
+    assert data.sizes["field"] == len(TESLA)
+    assert float(abs(data.g_ll - 1 - data.bias).max()) < 0.01
 
 
 def test_a_logged_conductance_does_not_make_a_curve_a_map(table):

@@ -1,6 +1,7 @@
 """A matrix of conductances, with one axis along its first row and the other down its side."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,7 +32,8 @@ def matrix_columns(rows: Sequence[Row], layout: Layout) -> list[Column] | None:
         corner, ticks = header.cells[:-width], header.cells[-width:]
         has_label = not any(map(is_number, corner))
         least = _MIN_TICKS if has_label else _MIN_TICKS_UNLABELLED
-        if len(ticks) == width >= least and (axis := _axis(ticks, header.line)):
+        is_framed = len(ticks) == width >= least and is_number(below[0].cells[side])
+        if is_framed and (axis := _axis(ticks, header.line)):
             body = [
                 row for row in rows[index + 1 :] if not row.remark and row.cells != header.cells
             ]
@@ -44,17 +46,24 @@ def matrix_columns(rows: Sequence[Row], layout: Layout) -> list[Column] | None:
 
 def _axis(cells: Sequence[str], line: int) -> tuple[np.ndarray, str] | None:
     """The values and the unit of cells such as "0.1" or "B = 0.1 T", if they run one way."""
-    ticks = [tick for cell in cells if (tick := _TICK.fullmatch(cell))]
-    if len(ticks) < len(cells) or (ticks[0][2] and not is_unit(ticks[0][2])):
+    ticks = [_TICK.fullmatch(cell) for cell in cells]
+    unit = Counter(tick and tick[2] for tick in ticks).most_common(1)[0][0]
+    if unit is None or (unit and not is_unit(unit)):
         return None
-    if any(tick[2] != ticks[0][2] for tick in ticks):
-        return None
+    good = [tick[1] for tick in ticks if tick and tick[2] == unit]
     try:
-        values = parse_numbers([tick[1] for tick in ticks], [line] * len(ticks))
+        values = parse_numbers(good, [line] * len(good))
     except ValueError:
         return None
     steps = np.diff(values)
-    return (values, ticks[0][2]) if (steps > 0).all() or (steps < 0).all() else None
+    if not ((steps > 0).all() or (steps < 0).all()):
+        return None
+    if len(good) == len(cells):
+        return values, unit
+    if len(good) < _MIN_TICKS_UNLABELLED:
+        return None
+    bad = next(cell for cell, tick in zip(cells, ticks, strict=True) if not tick or tick[2] != unit)
+    raise InputError(f"line {line} has {bad[:40]!r} where a bias or field of its matrix belongs.")
 
 
 def _columns(
