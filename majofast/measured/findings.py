@@ -126,7 +126,12 @@ def _transport(gap: TransportGap, unit: str) -> Rows:
     smallest = int(np.argmin(gap.gap[seen]))
     rows = [("Transport gap", at(seen[0])), ("Smallest", at(seen[smallest]))]
     if len(later := seen[smallest + 1 :]):
-        rows.append(("Largest after that", at(later[np.argmax(gap.gap[later])])))
+        # Held for two fields, since the signal may pass through zero at one.
+        held = np.minimum(gap.gap[later], gap.gap[seen[smallest:-1]])
+        first = smallest + int(np.argmax(held))
+        rows.append(
+            ("Largest after that", at(min(seen[first : first + 2], key=lambda row: gap.gap[row])))
+        )
     if missing := len(gap.gap) - len(seen):
         rows.append(("No signal", f"at {missing} of {len(gap.gap)} fields"))
     return rows

@@ -12,7 +12,7 @@ from majofast.measured.data import MIN_BIAS_POINTS
 _MIN_SWEEP = 5
 
 
-class Grid(NamedTuple):
+class GriddedSignals(NamedTuple):
     """`values` are over (signal, field, bias), both ascending, with NaN where none was taken."""
 
     field: np.ndarray
@@ -23,7 +23,7 @@ class Grid(NamedTuple):
 
 def grid_points(
     field: np.ndarray, bias: np.ndarray, signals: np.ndarray, field_sweep: int | None = None
-) -> Grid:
+) -> GriddedSignals:
     """The map of `signals`, over (signal, point). The first one decides on lag and repeats."""
     placed = np.isfinite(field) & np.isfinite(bias)
     # Arrays that were made in advance end in zeros if the run was stopped.
@@ -74,9 +74,9 @@ def grid_points(
         notes.append(f"Left out {np.sum(~whole)} unfinished sweep(s).")
     reached = np.isfinite(lines[:, whole]).any(axis=(0, 1))
     places, axis, lines = places[whole], axis[reached], lines[:, whole][:, :, reached]
-    grid = Grid(places, axis, lines, notes)
+    grid = GriddedSignals(places, axis, lines, notes)
     if not bias_is_fast:
-        grid = Grid(axis, places, lines.swapaxes(1, 2), notes)
+        grid = GriddedSignals(axis, places, lines.swapaxes(1, 2), notes)
     if missing := int(np.isnan(grid.values).sum()):
         notes.append(
             f"{missing} point(s) of the map hold no value. Nothing is measured at a field with "

@@ -77,7 +77,7 @@ def find_peaks(scan: ConductanceMap) -> Spectrum:
         finest = finest or curvature.scale * scan.step
         for row, new in enumerate(_peaks_at_scale(scan, energy, curvature)):
             if new and new[0].energy == 0:
-                new[0] = _off_centre(new[0], scan.bias, curvature.bend[row], finest)
+                new[:1] = _unfolded(new[0], scan.bias, curvature, row, finest)
             _merge(found[row], new)
     spectrum = Spectrum(scan.zeeman, energy, fold(scan.bias, scan.conductance, energy), found)
     return spectrum._replace(peaks=[_lasting(spectrum, row) for row in range(len(found))])
@@ -136,7 +136,7 @@ def _peaks_at_scale(
                     top = abs(summit(trace, tops[index]) - middle) * half_step
                     width = np.sqrt(max(full**2 - (2.355 * scale) ** 2, full**2 / 4))
             if level == 0 and np.isnan(top):
-                continue  # a kink beside a lopsided dip, which folding made symmetric
+                continue  # at zero bias, only a maximum counts
             error = np.hypot(2 * np.fmax(scale, width / 3) / significance, scan.step / 10)
             if level > 0 and top > 0 and abs(top - level) < 2 * error:
                 level = top  # the same place, with less noise
@@ -154,15 +154,23 @@ def _faintest(traces: np.ndarray) -> np.ndarray:
     return np.clip(5e-3 * whole, 4e-3 * local, 2e-2 * local) + 3e-4 * whole
 
 
-def _off_centre(peak: Peak, bias: np.ndarray, bend: np.ndarray, finest: float) -> Peak:
-    """Folding makes a zero-bias peak of one that lies beside zero on one side. Undo that."""
-    near = np.flatnonzero(np.abs(bias) <= np.fmax(2 * peak.scale, peak.width / 2))
-    if len(near) < 3:
-        return peak
+def _unfolded(
+    peak: Peak, bias: np.ndarray, curvature: Curvature, row: int, finest: float
+) -> list[Peak]:
+    """What a zero-bias peak is in the trace as measured.
+
+    Folding also makes one of a peak that lies to one side, and of a kink in the wall of a dip.
+    """
+    near = np.flatnonzero(np.abs(bias) <= np.fmax(3 * peak.scale, peak.width / 2))
+    if len(near) < 3 or near[0] == 0 or near[-1] == len(bias) - 1:
+        return [peak]
+    bend, trace = curvature.bend[row], curvature.smooth[row]
+    if not np.any((trace[near] >= trace[near - 1]) & (trace[near] >= trace[near + 1])):
+        return []
     level = abs(np.interp(summit(bend, near[np.argmax(bend[near])]), np.arange(len(bias)), bias))
     if level <= max(1.8 * finest, 3 * peak.error):
-        return peak
-    return peak._replace(energy=float(level), top=float(level))
+        return [peak]
+    return [peak._replace(energy=float(level), top=float(level))]
 
 
 def _merge(known: list[Peak], coarser: list[Peak]) -> None:
