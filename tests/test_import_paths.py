@@ -19,7 +19,7 @@ RELEASED = {
         CurveAutoencoder PhaseModel SweepDataset VisibilityPredictor VisibilityRegressor Wires
         evaluate find_phases""",
     "majofast.learn.scan": "ScanSettings analyze_scan speed_peaks",
-    "majofast.measured": "EXAMPLES classify extract_level read_curve",
+    "majofast.measured": "EXAMPLES Layout classify extract_level inspect_maps read_curve read_maps",
     "majofast.report.style": "PHASE_COLORS",
     "majofast.studies.cluster": "cluster_sweep",
     "majofast.studies.run": "run_study",

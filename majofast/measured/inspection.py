@@ -110,7 +110,7 @@ class Inspection:
         return state.slope * (np.sign(state.slope.value) / zeeman_per_tesla(1))
 
     def to_dict(self) -> dict[str, Any]:
-        """The measurements in JSON types, as `majofast inspect --json` prints them."""
+        """The measurements in JSON types, as the command prints them."""
         ends = {
             name: {
                 **vars(end),
