@@ -25,15 +25,8 @@ find_package(Threads REQUIRED)
 set(PYBIND11_FINDPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)
 
-pybind11_add_module(_core MODULE
-  csrc/bindings.cpp
-  csrc/solvers/bisection.cpp
-  csrc/solvers/closed_wire.cpp
-  csrc/solvers/dispatch.cpp
-  csrc/solvers/lowest_level.cpp
-  csrc/solvers/model.cpp
-  csrc/solvers/open_wire.cpp
-  csrc/solvers/tasks.cpp)
+file(GLOB solvers CONFIGURE_DEPENDS csrc/solvers/*.cpp)
+pybind11_add_module(_core MODULE csrc/bindings.cpp ${solvers})
 target_compile_definitions(_core PRIVATE MAJOFAST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE Threads::Threads)
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/kernels.cpp"
-#include "solvers/lowest_level.hpp"
+#include "solvers/model.cpp"
 
 using namespace majofast;
 using namespace majofast::MAJOFAST_ISA;
@@ -32,7 +32,7 @@ double peak_flops() {
     for (int step = 0; step < kSteps; ++step) {
       MAJOFAST_UNROLL for (Vec& chain : chains) chain = mul_add(chain, half, half);
     }
-    for (const Vec& chain : chains) opaque = largest(chain) / 2;
+    for (const Vec& chain : chains) opaque = chain[0] / 2;
   });
   return 2.0 * kSteps * kChains * kWidth / seconds;
 }
@@ -40,38 +40,38 @@ double peak_flops() {
 int main() {
   constexpr Index kSites = 780;
   std::mt19937 generator;
-  std::normal_distribution<double> normal;
-  std::vector<Site> sites(kSites);
-  std::vector<double> start(2 * kSites), lead(6 * kMaxWidth, -0.5), out(32 * kMaxWidth);
-  for (int j = 0; j < kSites; ++j) {
-    sites[j] = {1.95 + 0.08 * normal(generator), 0.008, std::cos(0.2 * j), std::sin(0.2 * j)};
-  }
-  for (double& entry : start) entry = normal(generator) / std::sqrt(2.0 * kSites);
-  const Chain chain = {sites.data(), kSites, 1, 0};
-  const std::vector<double> zeeman(kBatch, 0.02), ones(kBatch, 1), zeros(kBatch, 0);
-  const Fields fields = {zeeman.data(), ones.data()};
-  const Scratch factor(kSites * kFactorEntries * kBatch), vectors(kSites * kVectorEntries * kWidth);
-  static LanczosRun run = {kSites, factor.data(), start.data(), vectors.data(), 0, {}, {}, {}};
-  const double* sigma = lead.data();
-  const Scattering point = {fields, zeros.data(), sigma, sigma, sigma, sigma, kMaxWidth, 0, 0, 0};
+  std::normal_distribution<double> disorder(0, 2);
+  std::vector<double> potential(kSites);
+  for (double& value : potential) value = disorder(generator);
+  const std::vector<double> pairing(kSites, 0.2), start = start_vector(2 * kSites);
+  const Wires wires({25.082, 2.5, false, 0, 0}, pairing, potential.data(), 1);
+  const Point point = {1, 49.164, 1, INFINITY, 25, 25};
+  const Job job = {0, &point, 0.01};
+  const Lanes lanes = wires.lanes({&job, 1});
+  const Chain& chain = wires.chain();
+  const Scratch factor(kSites * kFactorEntries * kWidth), vectors(kSites * kVectorEntries * kWidth);
+  static LanczosRun run = {factor.data(), start.data(), vectors.data(), 0, {}, {}, {}};
+  static Counts counts;
+  static Amplitudes amplitudes;
+  static double out[kMaxWidth];
 
   const double peak = peak_flops();
   std::printf("peak: %.1f Gflop/s on %d lanes\n", peak / 1e9, kWidth);
-  // `flops` is counted from the source, per site and lane, without the re-basing of frames.
-  const auto report = [&](const char* name, int flops, int lanes, auto call) {
-    const double each = best_seconds(call) / static_cast<double>(kSites * lanes);
-    std::printf("%-16s %5.2f ns per site and lane, %3d flops, %2.0f%% of peak\n", name, each * 1e9,
-                flops, 100 * flops / each / peak);
+  // `products` is counted from the source, per site and lane, without the re-basing of frames. A
+  // product takes the same unit as a multiply-add, and so counts as two flops.
+  const auto report = [&](const char* name, int products, int width, auto call) {
+    const double each = best_seconds(call) / static_cast<double>(kSites * width);
+    std::printf("%-24s %5.2f ns per site and lane, %3d products, %2.0f%% of peak\n", name,
+                each * 1e9, products, 200 * products / each / peak);
   };
-  report("inertia count", 67, kBatch, [&] { kernels.count(chain, fields, &zeros[0], &out[0]); });
-  report("Cholesky", 67, kBatch,
-         [&] { kernels.factor_shifted(chain, fields, &zeros[0], &out[0], factor.data()); });
-  report("QR", 87, kWidth,
-         [&] { kernels.factor_orthogonal(chain, fields, &out[0], factor.data()); });
-  report("Lanczos pass", 27, 8 * kWidth, [&] {
-    for (run.passes = 0; run.passes < 8;) kernels.lanczos_pass(run);
+  report("inertia count", 35, kGroup * kWidth,
+         [&] { kernels.count[kDifferences](chain, lanes, counts); });
+  report("QR", 52, kWidth, [&] { kernels.factor_orthogonal(chain, lanes, out, factor.data()); });
+  report("Lanczos pass", 16, 8 * kWidth, [&] {
+    for (run.passes = 0; run.passes < 8;) kernels.lanczos_pass(chain, lanes, run);
   });
-  report("visibility", 73, kWidth,
-         [&] { kernels.carry_zero_modes(chain, fields, sigma, sigma, kMaxWidth, &out[0]); });
-  report("conductance", 203, kWidth, [&] { kernels.scatter(chain, point, &out[0]); });
+  report("visibility", 38, kWidth, [&] { kernels.visibility(chain, lanes, out); });
+  report("scattering", 104, kWidth, [&] { kernels.scatter(chain, lanes, 0, false, amplitudes); });
+  report("scattering with loss", 264, kWidth,
+         [&] { kernels.scatter(chain, lanes, 0.002, true, amplitudes); });
 }

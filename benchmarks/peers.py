@@ -7,8 +7,7 @@ from scipy.linalg import block_diag, lapack, solve_banded
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 import majofast as mf
-from majofast.wire.leads import self_energy
-from majofast.wire.matrix import general_band
+from majofast.wire.problem import lead_self_energy
 
 
 def eigsh_levels(wire, zeeman, potential, levels=1):
@@ -45,11 +44,12 @@ def banded_lu_splitting(wire, zeeman, potential, tolerance=1e-6):
 
 def banded_solve_visibility(wire, zeeman, potential):
     """The best library route: one complex banded solve with four right-hand sides."""
-    band = general_band(mf.hamiltonian(wire, zeeman, potential)).astype(np.complex128)
-    lead = self_energy(wire.hopping, wire.spin_orbit, np.array([mf.Leads().mu]), np.array([zeeman]))
+    upper = mf.hamiltonian(wire, zeeman, potential).astype(np.complex128)
+    band = np.vstack([upper, *(np.roll(upper[5 - k], -k) for k in range(1, 6))])
+    (lead,), _ = lead_self_energy(wire, mf.Leads().matched(wire, zeeman).mu, np.array([zeeman]))
     left, right = (
         block_diag([[a, b], [b, d]], -np.conj([[d, -b], [-b, a]]))
-        for a, b, d in (lead[::-1, 0], lead[:, 0])
+        for (a, b), (_, d) in (lead[::-1, ::-1], lead)
     )
     rows, columns = np.indices((4, 4))
     band[5 + rows - columns, columns] += left
@@ -66,7 +66,7 @@ def banded_solve_visibility(wire, zeeman, potential):
 def kwant_visibility(wire, zeeman, potential):
     import kwant
 
-    system = mf.to_kwant(wire, zeeman, potential, mf.Leads()).finalized()
+    system = mf.to_kwant(wire, zeeman, potential, mf.Leads().matched(wire, zeeman)).finalized()
     return lambda: np.linalg.det(kwant.smatrix(system, 0.0).submatrix(0, 0)).real
 
 

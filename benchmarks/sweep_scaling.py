@@ -87,9 +87,8 @@ def kernels(path: Path, realizations: int = 50) -> None:
 
         return call
 
-    for name, member in vars(_core).copy().items():
-        if callable(member) and not isinstance(member, type):
-            setattr(_core, name, timed(member))
+    for name in ("levels", "visibility"):
+        setattr(_core.Call, name, timed(getattr(_core.Call, name)))
     began = time.process_time()
     result = run_sweep(config, path, threads=1, overwrite=True, progress=False)
     spent = time.process_time() - began

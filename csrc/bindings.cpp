@@ -7,6 +7,9 @@
 #include "solvers/closed_wire.hpp"
 #include "solvers/dispatch.hpp"
 #include "solvers/open_wire.hpp"
+#include "solvers/scatterer.hpp"
+#include "solvers/states.hpp"
+#include "solvers/thermal.hpp"
 
 namespace py = pybind11;
 using namespace majofast;
@@ -19,54 +22,63 @@ void require(bool holds, const char* what) {
   if (!holds) throw py::value_error(what);
 }
 
-bool is_bounded(const Array& array) {
-  return std::all_of(array.data(), array.data() + array.size(),
-                     [](double value) { return std::abs(value) < 1e20; });
+std::span<const double> values(const Array& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
 }
 
-// Keeps the arrays alive that `view` points into.
-struct OwnedWires {
-  Array onsite, pairing;
-  Wires view;
-
-  OwnedWires(double hopping, double spin_orbit, Array onsite_energies, Array pairing_profile)
-      : onsite(std::move(onsite_energies)), pairing(std::move(pairing_profile)) {
-    require(onsite.ndim() == 2 && onsite.shape(1) == pairing.size() && pairing.size() > 0,
-            "onsite must be (wires, sites) and pairing (sites,)");
-    view = {hopping, spin_orbit, onsite.data(), pairing.data(), onsite.shape(0), onsite.shape(1)};
-    require(hopping > 1e-10 && view.unit() < 1e20 && is_bounded(onsite) && is_bounded(pairing),
-            "energies must be finite and the hopping positive");
+// Wires, the points to solve them at, and how. It keeps the arrays alive that those point into.
+class Call {
+ public:
+  Call(double hopping, double spin_orbit, bool has_parent, std::pair<Index, Index> barriers,
+       const Array& pairing, Array potentials, Array points, const std::string& instruction_set,
+       int threads, const py::function& report)
+      : potentials_(checked(std::move(potentials), pairing.size())),
+        points_(checked(std::move(points), sizeof(Point) / sizeof(double))),
+        wires_({hopping, spin_orbit, has_parent, barriers.first, barriers.second}, values(pairing),
+               potentials_.data(), potentials_.shape(0)),
+        execution_{kernels_named(instruction_set), threads, [report](double share) {
+                     const py::gil_scoped_acquire gil;
+                     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+                     report(share);
+                   }} {
+    require(threads > 0, "threads must be positive");
   }
-};
 
-FieldGrid field_grid(const Array& zeeman, const Array& pairing_scale) {
-  require(zeeman.size() == pairing_scale.size() && is_bounded(zeeman) && is_bounded(pairing_scale),
-          "one finite pairing scale is needed per finite field");
-  return {zeeman.data(), pairing_scale.data(), zeeman.size()};
-}
+  // An empty result over (wires, points, ...)
+  Array result(std::vector<Index> shape = {}) const {
+    shape.insert(shape.begin(), {wires_.count(), points_.shape(0)});
+    return Array(shape);
+  }
 
-const double* self_energy(const Array& array, Index points) {
-  require(array.size() == 6 * points && points % kMaxWidth == 0,
-          "a self-energy must be (6, points), with a multiple of LANES points");
-  return array.data();
-}
-
-// Runs `solve(execution, output)` without the GIL, and lets Python's signal handlers stop it.
-template <class Solve>
-Array compute(const std::string& instruction_set, int threads, std::vector<Index> shape,
-              Solve solve) {
-  const Execution execution = {kernels_named(instruction_set), threads, [] {
-                                 const py::gil_scoped_acquire gil;
-                                 if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-                               }};
-  Array result(shape);
-  double* output = result.mutable_data();
-  {
+  // Runs a solver without the GIL, and lets Python's signal handlers stop it.
+  template <class Solver, class... Arguments>
+  auto run(Solver solver, Arguments... arguments) const {
+    const Points points(reinterpret_cast<const Point*>(points_.data()), points_.shape(0));
     const py::gil_scoped_release no_gil;
-    solve(execution, output);
+    return solver(execution_, wires_, points, arguments...);
   }
-  return result;
-}
+
+  // The same, for a solver whose last argument is its one result.
+  template <class Solver, class... Arguments>
+  Array solve(std::vector<Index> shape, Solver solver, Arguments... arguments) const {
+    Array output = result(std::move(shape));
+    run(solver, arguments..., output.mutable_data());
+    return output;
+  }
+
+  Index sites() const { return wires_.sites(); }
+
+ private:
+  static Array checked(Array table, Index columns) {
+    require(table.ndim() == 2 && table.shape(1) == columns && columns > 0,
+            "potentials must be (wires, sites), pairing (sites,) and points (points, 6)");
+    return table;
+  }
+
+  Array potentials_, points_;
+  Wires wires_;
+  Execution execution_;
+};
 
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
@@ -74,82 +86,66 @@ std::vector<std::string> instruction_sets() {
   return names;
 }
 
-Array band(const OwnedWires& wires, double zeeman) {
-  require(wires.view.count == 1, "the band is that of one wire");
-  Array result({Index{kBands}, 4 * wires.view.sites});
-  assemble_band(wires.view, zeeman, result.mutable_data());
-  return result;
-}
-
-py::tuple levels(const OwnedWires& wires, const Array& zeeman, const Array& pairing_scale,
-                 int count, const std::string& instruction_set, int threads) {
-  require(count >= 1 && count <= 2 * wires.view.sites, "a wire has 2 levels a site");
-  const FieldGrid fields = field_grid(zeeman, pairing_scale);
-  Operations done;
-  const Array result = compute(instruction_set, threads, {wires.view.count, fields.count, count},
-                               [&](const Execution& execution, double* output) {
-                                 done = lowest_levels(execution, wires.view, fields, count, output);
-                               });
+py::tuple levels(const Call& call, Index curve_length, int count) {
+  require(count >= 1 && count <= 2 * call.sites(), "a wire has 2 levels a site");
+  Array result = call.result({count});
+  require(curve_length > 0 && result.shape(1) % curve_length == 0, "the curves must be whole");
+  const Operations done = call.run(lowest_levels, curve_length, count, result.mutable_data());
   using namespace py::literals;
   return py::make_tuple(
-      result, py::dict("factorisations"_a = done.factorisations, "passes"_a = done.passes,
-                       "certificates"_a = done.certificates, "bisected"_a = done.bisected));
+      result, py::dict("counts"_a = done.counts, "precise_counts"_a = done.precise_counts,
+                       "factorisations"_a = done.factorisations, "passes"_a = done.passes));
 }
 
-Array parity(const OwnedWires& wires, const Array& zeeman, const Array& pairing_scale,
-             const std::string& instruction_set, int threads) {
-  const FieldGrid fields = field_grid(zeeman, pairing_scale);
-  return compute(instruction_set, threads, {wires.view.count, fields.count},
-                 [&](const Execution& execution, double* output) {
-                   fermion_parity(execution, wires.view, fields, output);
-                 });
+py::tuple states(const Call& call, const Array& levels) {
+  require(levels.ndim() == 3, "levels must be (wires, points, levels)");
+  const Index count = levels.shape(2);
+  Array wavefunctions = call.result({count, call.sites(), 4});
+  Array weights = call.result({count, 2, call.sites()});
+  require(weights.size() == 2 * call.sites() * levels.size(), "the levels belong to another call");
+  call.run(eigenstates, static_cast<int>(count), levels.data(), wavefunctions.mutable_data(),
+           weights.mutable_data());
+  return py::make_tuple(wavefunctions, weights);
 }
 
-Array zero_modes(const OwnedWires& wires, const Array& zeeman, const Array& pairing_scale,
-                 const Array& left_lead, const Array& right_lead,
-                 const std::string& instruction_set, int threads) {
-  const FieldGrid fields = field_grid(zeeman, pairing_scale);
-  const double* left = self_energy(left_lead, fields.count);
-  const double* right = self_energy(right_lead, fields.count);
-  return compute(instruction_set, threads, {wires.view.count, 2, 4, 4, fields.count},
-                 [&](const Execution& execution, double* output) {
-                   visibility_factors(execution, wires.view, fields, left, right, output);
-                 });
-}
-
-Array scatter(const OwnedWires& wires, const Array& zeeman, const Array& pairing_scale,
-              const Array& energy, const std::array<Array, 4>& leads, double dissipation,
-              std::pair<Index, Index> lossy_sites, const std::string& instruction_set,
-              int threads) {
-  const FieldGrid fields = field_grid(zeeman, pairing_scale);
-  require(energy.size() == fields.count, "one energy is needed per field");
-  const Scattering points = {{fields.zeeman, fields.pairing_scale},
-                             energy.data(),
-                             self_energy(leads[0], fields.count),
-                             self_energy(leads[1], fields.count),
-                             self_energy(leads[2], fields.count),
-                             self_energy(leads[3], fields.count),
-                             fields.count,
-                             dissipation,
-                             lossy_sites.first,
-                             lossy_sites.second};
-  return compute(instruction_set, threads, {wires.view.count, 4, fields.count},
-                 [&](const Execution& execution, double* output) {
-                   conductances(execution, wires.view, points, output);
-                 });
+py::tuple thermal(const Call& call, const Array& biases, double thermal_energy,
+                  double dissipation) {
+  require(thermal_energy > 0, "the temperature must be positive");
+  Array result = call.result({biases.size(), 4});
+  const Index energies = call.run(thermal_conductances, values(biases), thermal_energy, dissipation,
+                                  result.mutable_data());
+  return py::make_tuple(result, energies);
 }
 
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
   module.attr("VERSION") = MAJOFAST_VERSION;
-  module.attr("INTERFACE") = 1;  // raise it with any change here, and in wire/compiled.py
-  module.attr("LANES") = kMaxWidth;
-  py::class_<OwnedWires>(module, "Wires").def(py::init<double, double, Array, Array>());
+  module.attr("INTERFACE") = 2;  // raise it with any change here, and in wire/compiled.py
   module.def("instruction_sets", instruction_sets);
-  module.def("band", band);
-  module.def("levels", levels);
-  module.def("parity", parity);
-  module.def("zero_modes", zero_modes);
-  module.def("scatter", scatter);
+  py::class_<Call>(module, "Call")
+      .def(py::init<double, double, bool, std::pair<Index, Index>, const Array&, Array, Array,
+                    const std::string&, int, const py::function&>())
+      .def("levels", levels)
+      .def("states", states)
+      .def("parity", [](const Call& call) { return call.solve({}, fermion_parity); })
+      .def("ring_invariant", [](const Call& call) { return call.solve({}, ring_invariant); })
+      .def("slowest_decay", [](const Call& call) { return call.solve({}, slowest_decay); })
+      .def("self_energy",
+           [](const Call& call) { return call.solve({kLeadEntries}, lead_self_energy); })
+      .def("visibility", [](const Call& call) { return call.solve({}, visibility); })
+      .def("scattering_summary",
+           [](const Call& call, double dissipation) {
+             return call.solve({kSummaryEntries}, scattering_summary, dissipation);
+           })
+      .def("conductances",
+           [](const Call& call, const Array& energies, double dissipation) {
+             return call.solve({energies.size(), kConductances}, conductances, values(energies),
+                               dissipation);
+           })
+      .def("thermal_conductances", thermal)
+      .def("local_density", [](const Call& call, const Array& energies, double dissipation) {
+        return call.solve({energies.size(), 2, call.sites()}, local_density, values(energies),
+                          dissipation);
+      });
 }

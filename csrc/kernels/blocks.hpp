@@ -52,6 +52,11 @@ MAJOFAST_INLINE Block<Number> operator+(const Block<Number>& a, const Block<Numb
   return {a.m00 + b.m00, a.m01 + b.m01, a.m10 + b.m10, a.m11 + b.m11};
 }
 
+template <class Number>
+MAJOFAST_INLINE Block<Number> operator*(Number scale, const Block<Number>& a) {
+  return {scale * a.m00, scale * a.m01, scale * a.m10, scale * a.m11};
+}
+
 // M b
 template <class Number>
 MAJOFAST_INLINE Block<Number> sheared(Number m, const Block<Number>& b) {
@@ -104,22 +109,6 @@ MAJOFAST_INLINE Spinor rows_scaled(Vec d0, Vec d1, Spinor x) { return {d0 * x.up
 MAJOFAST_INLINE Block<Vec> plus_outer(const Block<Vec>& c, Spinor a, Spinor b) {
   return {mul_add(a.up, b.up, c.m00), mul_add(a.up, b.down, c.m01), mul_add(a.down, b.up, c.m10),
           mul_add(a.down, b.down, c.m11)};
-}
-
-struct FieldLanes {
-  Vec zeeman, pairing_scale;
-};
-
-MAJOFAST_INLINE FieldLanes field_lanes(Fields fields, int vector) {
-  return {load(fields.zeeman + vector * kWidth), load(fields.pairing_scale + vector * kWidth)};
-}
-
-// D_j of interface.hpp
-MAJOFAST_INLINE Block<Vec> site_block(const Site& site, FieldLanes field) {
-  const Vec onsite = splat(site.onsite), sin = splat(site.sin), cos = splat(site.cos);
-  const Vec pairing = field.pairing_scale * site.pairing;
-  return {mul_add(field.zeeman, sin, onsite), mul_add(field.zeeman, cos, pairing),
-          mul_add(field.zeeman, cos, -pairing), mul_sub_from(field.zeeman, sin, onsite)};
 }
 
 }  // namespace majofast::MAJOFAST_ISA

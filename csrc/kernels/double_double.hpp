@@ -54,4 +54,6 @@ MAJOFAST_INLINE DoubleDouble reciprocal(DoubleDouble a) {
   return renormalised(guess, guess * defect.high);
 }
 
+MAJOFAST_INLINE DoubleDouble operator/(DoubleDouble a, DoubleDouble b) { return a * reciprocal(b); }
+
 }  // namespace majofast::MAJOFAST_ISA

@@ -1,4 +1,4 @@
-// Solutions carried along the wire as four columns of (ψ_j, ψ_j+1).
+// Solutions carried along the wire, from right to left, as columns of (ψ_j, ψ_j+1).
 //
 // The Green's-function recursion would form ψ_j+1 ψ_j⁻¹, which grows exponentially once the part
 // behind holds a Majorana. Only the columns' span matters, so they are re-based now and then.
@@ -8,31 +8,55 @@
 
 namespace majofast::MAJOFAST_ISA {
 
-// Takes rows given in the laboratory's spin frame to the frame of the last site.
+// Turns the spin of pairs of rows, as from the laboratory's frame to that of a site.
 template <class Number>
-MAJOFAST_INLINE void turn_to_last_site(const Chain& chain, Number* rows, int count) {
-  const Vec cos = splat(chain.last_cos), sin = splat(chain.last_sin);
+MAJOFAST_INLINE void turn(Turn angle, Number* rows, int count) {
+  const Vec cos = splat(angle.cos), sin = splat(angle.sin);
   for (int row = 0; row < count; row += 2) {
     const Number up = rows[row], down = rows[row + 1];
     rows[row] = cos * up + sin * down;
-    rows[row + 1] = cos * down + -(sin * up);
+    rows[row + 1] = cos * down - sin * up;
   }
 }
 
-constexpr int kLongestStretch = 32;
+// Halves a stretch until no lane can grow too much in it. `growth` holds running totals.
+template <int kMostGrowth, class Carry, class Rebase>
+void in_stretches(const Vec* growth, int begin, int end, Carry& carry, Rebase& rebase) {
+  const Mask too_long = growth[end] - growth[begin] > kMostGrowth;
+  if (end - begin == 1 || !any(too_long)) return carry(begin, end);
+  in_stretches<kMostGrowth>(growth, begin, (begin + end) / 2, carry, rebase);
+  rebase(too_long);
+  in_stretches<kMostGrowth>(growth, (begin + end) / 2, end, carry, rebase);
+}
 
-// The first site of the stretch that ends before `end` and over which the columns grow by no more
-// than about e⁴. `spread` bounds what the lanes add to a site's energy; a site with |D| = 2 + y
-// multiplies a solution by at most exp(sqrt(y)).
-inline Index stretch_begin(const Chain& chain, Index end, double spread) {
-  double growth = 0;
-  Index begin = end;
-  do {
-    const Site& site = chain.sites[--begin];
-    const double excess = __builtin_fabs(site.onsite) + __builtin_fabs(site.pairing) + spread - 2;
-    growth += static_cast<double>(__builtin_sqrtf(static_cast<float>(excess > 0 ? excess : 0)));
-  } while (begin > 0 && end - begin < kLongestStretch && growth < 4);
-  return begin;
+// Walks the whole wire in blocks of sites. No column grows by more than exp(kMostGrowth) before it
+// is re-based, so the weakest direction loses at most the square of that in accuracy.
+// - `prepare(slot, site)` keeps a site's matrix, and returns a bound on its norm.
+// - `carry(begin, end)` takes the columns through those slots.
+// - `rebase(lanes)` re-bases them in the lanes that need it.
+template <int kMostGrowth, class Prepare, class Carry, class Rebase>
+MAJOFAST_INLINE void walk(Index sites, Prepare prepare, Carry carry, Rebase rebase) {
+  for (Index blocks = (sites + kBlockSites - 1) / kBlockSites; blocks > 0; --blocks) {
+    const int count = static_cast<int>(sites / blocks);
+    Vec growth[kBlockSites + 1], total = growth[0] = Vec{};
+    for (int slot = 0; slot < count; ++slot) {
+      // A site of norm 2 + y multiplies a solution by at most exp(sqrt(y)).
+      growth[slot + 1] = total += rough_sqrt(max(prepare(slot, --sites) - 2, Vec{}));
+    }
+    in_stretches<kMostGrowth>(growth, 0, count, carry, rebase);
+    rebase(kAllLanes);
+  }
+}
+
+// Steps `here` and `behind` through the slots. `step(slot, from, to)` overwrites `to`, the site
+// behind `from`, with the one ahead; taking turns spares the copies.
+template <class State, class Step>
+MAJOFAST_INLINE void leapfrog(int begin, int end, State& here, State& behind, Step step) {
+  for (; begin + 1 < end; begin += 2) step(begin, here, behind), step(begin + 1, behind, here);
+  if (begin == end) return;
+  step(begin, here, behind);
+  const State ahead = behind;
+  behind = here, here = ahead;
 }
 
 }  // namespace majofast::MAJOFAST_ISA

@@ -1,10 +1,10 @@
 // What the solvers ask of the SIMD kernels. Only plain data crosses this boundary: a template or
 // inline function compiled for AVX could otherwise become the copy that an older CPU runs.
 //
-// Energies are in units of T = sqrt(t² + s²), in the frame where site j is rotated by
+// Kernels work in units of T = sqrt(t² + s²), in the frame where site j is rotated by
 // exp(-i j θ σy), θ = atan(s/t). There the chiral block A is block tridiagonal, with hopping -1 and
 //   D_j = onsite_j + Vz (cos_j σx + sin_j σz) + pairing_j iσy.
-// One SIMD lane holds one field. Every `const double*` of lanes has `Kernels::batch` entries.
+// A SIMD lane holds any wire at any field and energy. Its result never depends on the other lanes.
 #pragma once
 
 #include <cstddef>
@@ -13,30 +13,60 @@ namespace majofast {
 
 using Index = std::ptrdiff_t;
 
-constexpr int kMaxBatch = 16;
 constexpr int kMaxWidth = 8;
+constexpr int kGroup = 2;  // vectors of one count, which take turns to hide their divisions
+constexpr int kMaxBatch = kGroup * kMaxWidth;
 constexpr int kMaxPasses = 400;
-constexpr int kFactorEntries = 7;  // per site and lane, see factor.hpp
-constexpr int kVectorEntries = 4;  // per site and lane: two Lanczos spinors
+constexpr int kBlockSites = 64;
+
+// Scratch memory, in numbers per lane.
+constexpr int kFactorEntries = 7;  // per site, see factor.hpp
+constexpr int kVectorEntries = 4;  // per site: two spinors
+constexpr int kBandEntries = 36;   // per site, see banded.hpp
+constexpr int kFrameEntries = 64;  // per block of sites and per site of a block: local_density.hpp
 
 struct Site {
-  double onsite, pairing, cos, sin;
+  double pairing;   // in units of T
+  double cos, sin;  // of 2jθ
 };
 
+struct Turn {
+  double cos, sin;
+};
+
+// What the wires of a call share.
 struct Chain {
   const Site* sites;
   Index size;
-  double last_cos, last_sin;  // the frame's rotation at the last site
+  double per_mev;  // 1 / T
+  Turn step;       // θ, which makes it (t, s) / T
+  Turn last;       // the frame's rotation at the last site
+  bool has_parent;
+  Index lossy_begin, lossy_end;  // the sites between the barriers
 };
 
-struct Fields {
-  const double* zeeman;
-  const double* pairing_scale;
+// What differs between lanes, in meV.
+struct Lanes {
+  const double* potential[kMaxBatch];
+  double onsite[kMaxBatch];  // 2t - μ
+  double zeeman[kMaxBatch];
+  double pairing_scale[kMaxBatch], parent_gap[kMaxBatch];
+  double left_mu[kMaxBatch], right_mu[kMaxBatch];  // NaN where there is no lead
+  double energy[kMaxBatch];                        // not negative
 };
+
+// Of the levels against `Lanes::energy`.
+struct Counts {
+  double below[kMaxBatch];
+  double mantissa[kMaxBatch], exponent[kMaxBatch];  // det(H - energy), up to a constant factor
+  double growth[kMaxBatch];                         // the largest inverse pivot
+};
+
+// The ways to count; see inertia.hpp.
+enum Precision { kDifferences, kValues, kDoubleDouble, kPrecisions };
 
 // One vector of lanes in a Golub-Kahan-Lanczos run on the inverse of a triangular factor R.
 struct LanczosRun {
-  Index sites;
   const double* factor;
   const double* start;  // two entries a site, shared by the lanes, of unit norm
   double* vectors;
@@ -46,40 +76,63 @@ struct LanczosRun {
   double residual[kMaxWidth];  // of the previous pass's Ritz pair, relative to its value
 };
 
-// Points at which a lead's wave meets the wire. Self-energies are the entries 00, 01, 11 of the
-// electron block as real and imaginary parts, each a run of `stride` numbers.
-struct Scattering {
-  Fields fields;
-  const double* energy;
-  const double* near_electron;  // lead at site 0, at +energy
-  const double* near_hole;      // the same lead at -energy
-  const double* far_electron;
-  const double* far_hole;
-  Index stride;
-  double dissipation;
-  Index lossy_begin, lossy_end;
+// Of the zero-energy transfer matrix around the ring and its second and third compounds: the trace,
+// as mantissa · 2^exponent, and log₂ of the spectral radius.
+struct Transfer {
+  double mantissa[3][kMaxWidth], exponent[3][kMaxWidth], log_radius[3][kMaxWidth];
 };
+
+// The symmetric scattering matrix over (left, right) × (electron, hole) × spin: its upper triangle,
+// row by row. A closed channel reflects with amplitude 1.
+constexpr int kChannels = 8, kAmplitudes = kChannels * (kChannels + 1) / 2;
+struct Amplitudes {
+  double re[kAmplitudes][kMaxWidth], im[kAmplitudes][kMaxWidth];
+};
+
+// Functions of the energy that share their poles, on a panel from -1 to 1, as polynomials over one
+// denominator. `values` is [kPanelNodes][real, imaginary][count], with `count` a multiple of
+// kMaxWidth: first their samples at the Chebyshev nodes, and after the fit the numerators'
+// Chebyshev coefficients.
+constexpr int kPanelNodes = 32, kPoles = 9, kNumeratorTerms = kPanelNodes - kPoles - 2;
+struct RationalFit {
+  int count;
+  double* values;
+  double* scratch;  // (kPoles + 1) times the size of `values`
+  double denominator[kPoles + 1][2];
+  double misfit;  // the norm of the numerators' dropped terms
+};
+
+// g_ll, g_lr, g_rl and g_rr at +energy, and then at -energy.
+constexpr int kConductances = 8;
 
 struct Kernels {
   const char* name;
   int width;  // lanes of one vector
-  int batch;  // lanes of one call: several vectors, to hide the latency of division
 
-  // How many singular values of A lie below `shift`, in double and in double-double precision.
-  void (*count)(const Chain&, Fields, const double* shift, double* below);
-  void (*count_precisely)(const Chain&, Fields, const double* shift, double* below);
-  // RᵀR = AᵀA - shift², valid in the lanes where `below` is 0.
-  void (*factor_shifted)(const Chain&, Fields, const double* shift, double* below, double* factor);
+  // These take kGroup vectors of lanes, and all others one.
+  void (*count[kPrecisions])(const Chain&, const Lanes&, Counts&);
 
-  // The rest work on `width` lanes. The last two write runs of `stride` numbers.
-  // A = QR, and the sign of det A.
-  void (*factor_orthogonal)(const Chain&, Fields, double* sign, double* factor);
-  void (*lanczos_pass)(LanczosRun&);
-  // The last 4 × 4 factors of det(H + Σ_L† + Σ_R) and of det(H + Σ_L + Σ_R); the others cancel.
-  void (*carry_zero_modes)(const Chain&, Fields, const double* left_self_energy,
-                           const double* right_self_energy, Index stride, double* factors);
-  // Conductances into the near and the far lead from the near one, at +energy and at -energy.
-  void (*scatter)(const Chain&, const Scattering&, double* conductances);
+  // A = QR, and the sign of det A. A parent dresses A at the lanes' energy.
+  void (*factor_orthogonal)(const Chain&, const Lanes&, double* sign, double* factor);
+  void (*lanczos_pass)(const Chain&, const Lanes&, LanczosRun&);
+  // One step of inverse iteration on `state`, which holds (v, u) as [sites][4][width].
+  void (*iterate_inverse)(const Chain&, const Lanes&, double* state, double* band);
+  void (*transfer)(const Chain&, const Lanes&, bool with_radii, Transfer&);
+
+  // The right lead's, as [00, 01, 11][real, imaginary][width] in meV, and its open channels.
+  void (*self_energy)(const Chain&, const Lanes&, double* entries, double* channels);
+  void (*visibility)(const Chain&, const Lanes&, double* visibility);
+  // `absorbs` says that the dissipation or the parent makes the wire's equation complex.
+  void (*scatter)(const Chain&, const Lanes&, double dissipation, bool absorbs, Amplitudes&);
+  // At +energy and at -energy, as [sites][2][width], per meV.
+  void (*local_density)(const Chain&, const Lanes&, double dissipation, double* frames,
+                        double* density);
+
+  // `chebyshev` holds T_k at the nodes, as [k][node].
+  void (*fit_rational)(const double* chebyshev, RationalFit&);
+  // Σ weights[function][k] |numerator|² at kMaxWidth points, as [k][point].
+  void (*sum_numerators)(const RationalFit&, const double (*weights)[kConductances],
+                         const double* points, double (*sums)[kMaxWidth]);
 };
 
 namespace baseline {

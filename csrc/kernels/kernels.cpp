@@ -1,9 +1,13 @@
 // Compiled once per instruction set, with MAJOFAST_ISA as the namespace and the name.
-#include "cholesky.hpp"
+#include "banded.hpp"
+#include "inertia.hpp"
 #include "lanczos.hpp"
+#include "local_density.hpp"
 #include "orthogonal.hpp"
+#include "rational.hpp"
 #include "scattering.hpp"
-#include "zero_modes.hpp"
+#include "transfer.hpp"
+#include "visibility.hpp"
 
 #define MAJOFAST_QUOTE(word) #word
 #define MAJOFAST_NAME(word) MAJOFAST_QUOTE(word)
@@ -13,14 +17,17 @@ namespace majofast::MAJOFAST_ISA {
 const Kernels kernels = {
     MAJOFAST_NAME(MAJOFAST_ISA),
     kWidth,
-    kBatch,
-    count<Vec>,
-    count<DoubleDouble>,
-    eliminate<Vec, true>,
+    {count<Vec, true>, count<Vec, false>, count<DoubleDouble, false>},
     factor_orthogonal,
     lanczos_pass,
-    carry_zero_modes,
+    iterate_inverse,
+    transfer,
+    self_energy,
+    visibility,
     scatter,
+    local_density,
+    fit_rational,
+    sum_numerators,
 };
 
 }  // namespace majofast::MAJOFAST_ISA

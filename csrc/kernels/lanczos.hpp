@@ -1,11 +1,12 @@
-// Shift-invert Lanczos in Golub and Kahan's form. With RᵀR = AᵀA - shift², passes alternate between
-// R⁻ᵀ and R⁻¹:  c[m] x[m+1] = solve(x[m]) - c[m-1] x[m-1].
-// Every triangular solve then improves the Ritz value, only two vectors are kept, and the numbers
-// grow as 1/level instead of 1/level². Results of R⁻ᵀ are kept without the square roots of the
-// pivots' weights, which then enter their norm.
+// Shift-invert Lanczos in Golub and Kahan's form. With R from orthogonal.hpp, passes alternate
+// between R⁻ᵀ and R⁻¹:  c[m] x[m+1] = solve(x[m]) - c[m-1] x[m-1]. Every triangular solve then
+// improves the Ritz value, only two vectors are kept, and the numbers grow as 1/level instead of
+// 1/level². Results of R⁻ᵀ are kept without the square roots of the pivots' weights, and those of
+// R⁻¹ without the roots of Z. Both then enter the norms.
 #pragma once
 
 #include "factor.hpp"
+#include "wire.hpp"
 
 namespace majofast::MAJOFAST_ISA {
 
@@ -30,17 +31,19 @@ struct Update {
   MAJOFAST_INLINE Vec coupling() const { return sqrt(squares.up + squares.down) / kInputNorm; }
 };
 
-inline Vec solve_forward(const FactorRow* rows, Index last, const Spinor* input, Vec scale,
-                         Update update) {
-  Spinor w = scale * input[0], from_far = {};
+template <bool kDressed>
+Vec solve_forward(const Wire& wire, const FactorRow* rows, Index last, const Spinor* input,
+                  Vec scale, Update update) {
+  Spinor w = (scale * wire.weight<kDressed>(0)) * input[0], from_far = {};
   for (Index j = 0; j < last; ++j) {
     const auto& [m, d0, d1] = rows[j].w;
+    const Vec z = wire.weight<kDressed>(j + 1);
     const Spinor y = sheared(m, w);
     // The nearest site joins last: the recursion then waits on two operations a site.
-    w = plus_product(plus_product(-from_far, scale, input[j + 1]), -transposed(rows[j].u), w);
+    w = plus_product(plus_product(-from_far, scale * z, input[j + 1]), -transposed(rows[j].u), w);
     from_far = sheared_back(m, rows_scaled(d0, d1, y));
     const Spinor next = update.put(j, y);
-    update.measure(next, rows_scaled(d0, d1, next));
+    update.measure(next, z * rows_scaled(d0, d1, next));
   }
   const auto& [m, root0, root1] = rows[last].w;
   const Spinor next = update.put(last, rows_scaled(root0, root1, sheared(m, w)));
@@ -48,16 +51,18 @@ inline Vec solve_forward(const FactorRow* rows, Index last, const Spinor* input,
   return update.coupling();
 }
 
-inline Vec solve_backward(const FactorRow* rows, Index last, const Spinor* input, Vec scale,
-                          Update update) {
+template <bool kDressed>
+Vec solve_backward(const Wire& wire, const FactorRow* rows, Index last, const Spinor* input,
+                   Vec scale, Update update) {
   const auto& [last_m, root0, root1] = rows[last].w;
   Spinor near = sheared_back(last_m, rows_scaled(root0, root1, scale * input[last])), far = {};
   for (Index j = last;; --j) {
+    const Vec z = wire.weight<kDressed>(j);
     const Spinor next = update.put(j, near);
-    update.measure(next, next);
+    update.measure(next, z * next);
     if (j == 0) return update.coupling();
     const auto& [m, d0, d1] = rows[j - 1].w;
-    const Spinor y = plus_product(-sheared(m, far), scale, input[j - 1]);
+    const Spinor y = plus_product(-sheared(m, far), scale * z, input[j - 1]);
     far = near;
     near = plus_product(sheared_back(m, rows_scaled(d0, d1, y)), -rows[j - 1].u, near);
   }
@@ -69,7 +74,8 @@ inline Vec largest_eigenvalue(const double (*couplings)[kMaxWidth], int count, V
   const Vec unit = reciprocal(bound);
   const double degree = count + 1;
   Vec x = splat(1);
-  for (int iteration = 0; iteration < 40; ++iteration) {
+  Mask moving = kAllLanes;
+  for (int iteration = 0; iteration < 40 && any(moving); ++iteration) {
     Vec p = x, slope = splat(1), bend = {}, p_old = splat(1), slope_old = {}, bend_old = {};
     for (int m = 0; m < count; ++m) {
       const Vec c = load(couplings[m]) * unit, square = c * c;
@@ -82,8 +88,8 @@ inline Vec largest_eigenvalue(const double (*couplings)[kMaxWidth], int count, V
     const Vec newton = p / slope;
     const Vec spread = (degree - 1) * (degree - 1 - degree * newton * bend / slope);
     const Vec step = newton > 0 ? degree * newton / (1 + sqrt(max(spread, Vec{}))) : Vec{};
-    x -= step;
-    if (largest(step) < 1e-10) break;
+    x = moving ? x - step : x;
+    moving &= step >= 1e-14;
   }
   return x * bound;
 }
@@ -103,9 +109,11 @@ inline Vec relative_residual(const double (*couplings)[kMaxWidth], int count, Ve
   return load(couplings[count - 1]) * unit / sqrt(squares);
 }
 
-inline void lanczos_pass(LanczosRun& run) {
+template <bool kDressed>
+void take_pass(const Chain& chain, const Lanes& lanes, LanczosRun& run) {
+  const Wire wire = Wire::at_energy<kDressed>(chain, lanes);
   const int m = run.passes++;
-  const Index sites = run.sites;
+  const Index sites = chain.size;
   const auto* rows = reinterpret_cast<const FactorRow*>(run.factor);
   auto* left = reinterpret_cast<Spinor*>(run.vectors);
   Spinor* right = left + sites;
@@ -116,14 +124,16 @@ inline void lanczos_pass(LanczosRun& run) {
     for (Index j = 0; j < sites; ++j) {
       left[j] = Spinor{};
       right[j] = {splat(run.start[2 * j]), splat(run.start[2 * j + 1])};
+      if constexpr (kDressed) right[j] = reciprocal(sqrt(wire.weight<true>(j))) * right[j];
     }
   } else {
     const Vec previous = load(run.couplings[m - 1]);
     scale = reciprocal(previous);
     weight = m == 1 ? previous * kInputNorm : previous / load(run.couplings[m - 2]);
   }
-  const Vec coupling = m % 2 ? solve_backward(rows, sites - 1, left, scale, {right, -weight})
-                             : solve_forward(rows, sites - 1, right, scale, {left, -weight});
+  const Vec coupling =
+      m % 2 ? solve_backward<kDressed>(wire, rows, sites - 1, left, scale, {right, -weight})
+            : solve_forward<kDressed>(wire, rows, sites - 1, right, scale, {left, -weight});
   store(run.couplings[m], coupling);
 
   if (m == 0) {
@@ -135,6 +145,10 @@ inline void lanczos_pass(LanczosRun& run) {
   const Vec bound = ritz * sqrt(mul_add(ratio, ratio, splat(1)));
   store(run.residual, relative_residual(run.couplings, m + 1, ritz));
   store(run.ritz, m == 1 ? bound : largest_eigenvalue(run.couplings, m + 1, bound));
+}
+
+inline void lanczos_pass(const Chain& chain, const Lanes& lanes, LanczosRun& run) {
+  chain.has_parent ? take_pass<true>(chain, lanes, run) : take_pass<false>(chain, lanes, run);
 }
 
 }  // namespace majofast::MAJOFAST_ISA

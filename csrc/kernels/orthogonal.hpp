@@ -1,13 +1,14 @@
 // A = QR without forming AᵀA, for levels too small to square.
 //
 // The two rows of QᵀA that are not yet in R are solutions of the wire's equation from its left end,
-// orthonormal in the sum over all sites so far. So the factorisation is the transfer recursion with
-// one Gram-Schmidt step a site. No pivot can vanish before the last site, and the second solution
-// only ever changes in proportion to its own size: a Majorana that makes it exponentially small
-// leaves it, and the level, accurate relative to that size.
+// orthonormal in the sum over all sites so far, with weights Z. So the factorisation is the
+// transfer recursion with one Gram-Schmidt step a site. No pivot can vanish before the last site,
+// and the second solution only ever changes in proportion to its own size: a Majorana that makes it
+// exponentially small leaves it, and the level, accurate relative to that size.
 #pragma once
 
 #include "factor.hpp"
+#include "wire.hpp"
 
 namespace majofast::MAJOFAST_ISA {
 
@@ -28,22 +29,25 @@ struct PendingRow {
   }
 };
 
-// Takes in the next row of A, [-1, D, -1], and gives out a row of the factor.
-MAJOFAST_INLINE FactorRow absorb(PendingRow& a, PendingRow& b, const Block<Vec>& d) {
-  const Spinor a_up = (a.weight * a.here.up) * a.here, b_up = (b.weight * b.here.up) * b.here;
+// Takes in the next row of A, [-1, D, -1] / sqrt(z), and gives out a row of the factor.
+MAJOFAST_INLINE FactorRow absorb(PendingRow& a, PendingRow& b, const Block<Vec>& d, Vec z) {
+  const Spinor a_up = (z * a.weight * a.here.up) * a.here;
+  const Spinor b_up = (z * b.weight * b.here.up) * b.here;
   const Vec p00 = (1 + a_up.up) + b_up.up, d0 = reciprocal(p00), m = -(a_up.down + b_up.down) * d0;
   const Vec old_volume = a.squares * b.squares;
 
-  const Vec a_squares = plus_dot(a.squares, a.here, a.here), a_weight = reciprocal(a_squares);
-  const Vec overlap = dot(a.here, b.here) * a_weight;
+  const Vec a_squares = plus_dot(a.squares, z * a.here, a.here), a_weight = reciprocal(a_squares);
+  const Vec overlap = dot(z * a.here, b.here) * a_weight;
   b.here = plus_product(b.here, -overlap, a.here);
   b.behind = plus_product(b.behind, -overlap, a.behind);
-  const Vec b_squares = plus_dot(mul_add(overlap * a.squares, overlap, b.squares), b.here, b.here);
+  const Vec b_squares =
+      plus_dot(mul_add(overlap * a.squares, overlap, b.squares), z * b.here, b.here);
   a.advance(d, a_squares, a_weight);
   b.advance(d, b_squares, reciprocal(b_squares));
 
+  const Block<Vec> u = plus_outer(-d, (z * a.weight) * a.behind, a.here);
   return {{m, d0, (p00 * old_volume * a.weight) * b.weight},
-          plus_outer(plus_outer(-d, a.weight * a.behind, a.here), b.weight * b.behind, b.here)};
+          plus_outer(u, (z * b.weight) * b.behind, b.here)};
 }
 
 // The last pivots may be far below the square root of the smallest double.
@@ -62,23 +66,32 @@ MAJOFAST_INLINE Factored<Vec> close_rows(Spinor a, Spinor b, Vec& sign) {
 // Few enough that the largest allowed energy cannot overflow the product of the squares.
 constexpr Index kSitesPerNormalisation = 4;
 
-inline void factor_orthogonal(const Chain& chain, Fields fields, double* sign, double* factor) {
-  const Index sites = chain.size, last = sites - 1;
-  const Site* site = chain.sites;
-  const FieldLanes field = field_lanes(fields, 0);
-  const Block<Vec> d = site_block(site[0], field);
-  PendingRow a = {{d.m00, d.m01}, {splat(1), Vec{}}}, b = {{d.m10, d.m11}, {Vec{}, splat(1)}};
-  for (Index j = 0; j < last;) {
+template <bool kDressed>
+void factor_wire(const Chain& chain, const Lanes& lanes, double* sign, FactorRow* rows) {
+  const Index last = chain.size - 1;
+  const Wire wire = Wire::at_energy<kDressed>(chain, lanes);
+  const Block<Vec> d = wire.block(0);
+  const Vec z = wire.weight<kDressed>(0), one = splat(1);
+  PendingRow a = {{d.m00, d.m01}, {one, Vec{}}, z, reciprocal(z)};
+  PendingRow b = {{d.m10, d.m11}, {Vec{}, one}, z, reciprocal(z)};
+  Index j = 0;
+  do {
     const Index end = last - j > kSitesPerNormalisation ? j + kSitesPerNormalisation : last;
-    for (; j < end; ++j)
-      factor_row(factor, sites, 0, j) = absorb(a, b, site_block(site[j + 1], field));
+    for (; j < end; ++j) rows[j] = absorb(a, b, wire.block(j + 1), wire.weight<kDressed>(j + 1));
     a.normalise();
     b.normalise();
-  }
+  } while (j < last);
   // No step has changed the sign of the determinant.
   Vec last_sign;
-  factor_row(factor, sites, 0, last).w = close_rows(a.here, b.here, last_sign);
+  rows[last].w = close_rows(a.here, b.here, last_sign);
   store(sign, last_sign);
+}
+
+inline void factor_orthogonal(const Chain& chain, const Lanes& lanes, double* sign,
+                              double* factor) {
+  auto* rows = reinterpret_cast<FactorRow*>(factor);
+  chain.has_parent ? factor_wire<true>(chain, lanes, sign, rows)
+                   : factor_wire<false>(chain, lanes, sign, rows);
 }
 
 }  // namespace majofast::MAJOFAST_ISA

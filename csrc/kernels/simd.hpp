@@ -27,6 +27,8 @@ constexpr int kWidth = 2;
 
 typedef double Vec __attribute__((vector_size(8 * kWidth)));
 using Mask = decltype(Vec{} > Vec{});  // -1 where true
+typedef unsigned long long Bits __attribute__((vector_size(8 * kWidth)));
+constexpr Mask kAllLanes = ~Mask{};
 
 #if defined(MAJOFAST_PORTABLE_WIDTH) || !(defined(__x86_64__) || defined(__aarch64__))
 constexpr bool kFused = false;
@@ -65,12 +67,40 @@ MAJOFAST_INLINE void store(double* to, Vec value) { __builtin_memcpy(to, &value,
 MAJOFAST_INLINE Vec reciprocal(Vec a) { return 1.0 / a; }
 MAJOFAST_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
 MAJOFAST_INLINE Vec abs(Vec a) { return (Vec)((Mask)a & ~(Mask)splat(-0.0)); }
+MAJOFAST_INLINE Vec larger_size(Vec a, Vec b) {
+#if defined(__AVX512DQ__) && !defined(MAJOFAST_PORTABLE_WIDTH)
+  return _mm512_range_pd(a, b, 0b1011);
+#else
+  return max(abs(a), abs(b));
+#endif
+}
 MAJOFAST_INLINE Vec leading(Vec a) { return a; }
 
-MAJOFAST_INLINE double largest(Vec a) {
-  double result = 0;  // passes over NaN
-  for (int lane = 0; lane < kWidth; ++lane) result = a[lane] > result ? a[lane] : result;
-  return result;
+MAJOFAST_INLINE bool any(Mask mask) {
+  long long bits = 0;
+  for (int lane = 0; lane < kWidth; ++lane) bits |= mask[lane];
+  return bits != 0;
+}
+
+// Within 7% above the root, for the price of two integer operations.
+MAJOFAST_INLINE Vec rough_sqrt(Vec a) { return (Vec)(((Bits)a >> 1) + (1023ULL << 51)); }
+
+MAJOFAST_INLINE Mask sign_bit(Vec a) { return (Mask)((Bits)a >> 63); }
+
+// floor(log₂ |a|), and the power of two that takes |a| to between 1 and 2
+MAJOFAST_INLINE Mask exponent_of(Vec a) { return (Mask)((Bits)abs(a) >> 52) - 1023; }
+MAJOFAST_INLINE Vec inverse_power(Mask exponent) { return (Vec)((Bits)(1023 - exponent) << 52); }
+MAJOFAST_INLINE Vec as_numbers(Mask integers) { return __builtin_convertvector(integers, Vec); }
+
+// Applies `action` to a struct or array of vectors, in the chosen lanes only.
+template <class State, class Action>
+MAJOFAST_INLINE void in_lanes(Mask chosen, State& state, Action action) {
+  if (!any(~chosen)) return action();
+  Vec before[sizeof state / sizeof(Vec)];
+  __builtin_memcpy(before, &state, sizeof state);
+  action();
+  auto* entry = reinterpret_cast<Vec*>(&state);
+  for (const Vec& old : before) *entry = chosen ? *entry : old, ++entry;
 }
 
 // c - a b

@@ -1,40 +1,58 @@
-// How well a level must be known and how well each method can know it, in units of T.
+// How well a level must be known, and how well a count can know it. Energies are in meV.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "kernels/interface.hpp"
+
 namespace majofast {
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-class Accuracy {
- public:
-  // On-site energies are left out of the norm: rounding errors weigh with the wave function, which
-  // is small wherever they are large.
-  Accuracy(double unit, double largest_zeeman_plus_pairing)
-      : absolute_(5e-10 / unit), norm_(4 + 2 * largest_zeeman_plus_pairing) {}
+// Half of what is promised: 1e-9 meV, and 1e-6 of a level below 1e-3 meV.
+constexpr double kAbsoluteTolerance = 5e-10, kRelativeTolerance = 5e-7;
 
-  // Half of what is promised: 1e-9 meV, and 1e-6 of a level below 1e-3 meV.
-  double tolerance(double level) const {
-    return std::max(std::min(absolute_, 5e-7 * level), 16 * kEpsilon * level);
+inline double tolerance(double level) {
+  return std::max(std::min(kAbsoluteTolerance, kRelativeTolerance * level), 4 * kEpsilon * level);
+}
+
+// The share of the tolerance that a count's rounding may take.
+constexpr double kMostBlur = 0.6;
+
+// The rounding errors of the counts at one point.
+struct Resolution {
+  double unit;    // T
+  double offset;  // the largest |onsite - 2T| along the wire
+  double zeeman;
+  double pairing;     // the largest
+  double parent_gap;  // or infinite
+
+  Precision cheapest() const { return offset < 3 * unit ? kDifferences : kValues; }
+
+  // How far rounding can move level², while the pivots are positive.
+  double square_error(Precision precision, double energy) const {
+    const double dressed = parent_gap < kInfinity
+                               ? pairing * std::sqrt((parent_gap + energy) / (parent_gap - energy))
+                               : pairing;
+    const double small_terms = zeeman + dressed + energy;
+    if (precision == kDifferences) {
+      const double reach = offset + small_terms;
+      return kEpsilon * reach * (unit + reach);
+    }
+    // The potential is left out: rounding errors weigh with the wave function, which is small
+    // wherever the potential exceeds the level.
+    const double norm = 4 * unit + 2 * small_terms;
+    return 2 * kEpsilon * norm * norm * (precision == kDoubleDouble ? kEpsilon : 1);
   }
 
-  // How far rounding can move level² in AᵀA.
-  double square_error() const { return 2 * kEpsilon * norm_ * norm_; }
-
-  // The smallest level that AᵀA gives within the tolerance.
-  double squaring_floor() const {
-    return std::max(square_error() / (2 * absolute_), std::sqrt(square_error() / 1e-6));
+  // The smallest level that these counts resolve within the tolerance.
+  double floor(Precision precision) const {
+    const double error = square_error(precision, 0) / (2 * kMostBlur);
+    return std::max(error / kAbsoluteTolerance, std::sqrt(error / kRelativeTolerance));
   }
-
-  // The same in double-double arithmetic.
-  double precise_floor() const { return std::sqrt(square_error() * kEpsilon / 1e-6); }
-
- private:
-  double absolute_, norm_;
 };
 
 }  // namespace majofast

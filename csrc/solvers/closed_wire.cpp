@@ -1,112 +1,111 @@
 #include "closed_wire.hpp"
 
 #include <mutex>
+#include <numbers>
 
-#include "bisection.hpp"
+#include "vectors.hpp"
 
 namespace majofast {
 namespace {
 
-// A task is one block of a curve. Blocks never depend on the threads, so neither do the results.
-constexpr Index kFieldsPerBlock = 128;
+// Blocks of a curve are solved apart. They never depend on the threads, so neither do the results.
+constexpr Index kPointsPerBlock = 128;
+// Enough to keep the lanes full while some points wait for their neighbours.
+constexpr Index kPointsPerTask = 1024;
 
-class LevelWorker {
- public:
-  LevelWorker(const Kernels& kernels, const Wires& wires, const Checkpoint& checkpoint)
-      : kernels_(kernels),
-        checkpoint_(checkpoint),
-        unit_(wires.unit()),
-        chains_(wires),
-        solver_(kernels, wires.sites, checkpoint) {
-    for (Index j = 0; j < wires.sites; ++j)
-      pairing_ = std::max(pairing_, std::abs(wires.pairing[j]));
-  }
-
-  Operations solve(Index wire, FieldGrid block, int levels, double* result) {
-    const Chain& chain = chains_.load(wire);
-    std::vector<double> zeeman(block.count), lowest(block.count);
-    for (Index i = 0; i < block.count; ++i) zeeman[i] = block.zeeman[i] / unit_;
-    const Accuracy accuracy(unit_, zeeman.back() + pairing_ / unit_);
-    solver_.operations = {};
-    solver_.solve(chain, accuracy, {zeeman.data(), block.pairing_scale, block.count},
-                  lowest.data());
-
-    std::vector<Bracket> brackets;
-    for (Index i = 0; i < block.count; ++i) {
-      const double from = lowest[i] > 0 ? lowest[i] : 0;
-      for (int level = 1; level < levels; ++level) {
-        // A guess at the level spacing, which the search widens as it needs.
-        const double reach = level * 1.0 / static_cast<double>(chain.size);
-        brackets.push_back({zeeman[i], block.pairing_scale[i], level, from, from + reach});
-      }
-    }
-    bisect(kernels_, chain, accuracy, checkpoint_, brackets);
-
-    auto bracket = brackets.begin();
-    for (Index i = 0; i < block.count; ++i) {
-      double level = lowest[i];
-      *result++ = level * unit_;
-      for (int k = 1; k < levels; ++k, ++bracket) {
-        // Degenerate levels must still ascend. One below the floor is known only to be that small.
-        level = std::max(level, bracket->upper > accuracy.precise_floor() ? bracket->middle() : 0);
-        *result++ = level * unit_;
-      }
-    }
-    return solver_.operations;
-  }
-
- private:
-  const Kernels& kernels_;
-  const Checkpoint& checkpoint_;
-  double unit_, pairing_ = 0;
-  ChainBuffer chains_;
-  LowestLevelSolver solver_;
-};
+template <class Result>
+void from_transfer(const Execution& execution, const Wires& wires, Points points, bool with_radii,
+                   double* results, Result result) {
+  for_each_run(execution, {wires, points}, execution.kernels.width, [&](const Checkpoint&) {
+    return [&](std::span<const Job> jobs, Index first) {
+      Transfer transfer;
+      execution.kernels.transfer(wires.chain(), wires.lanes(jobs), with_radii, transfer);
+      for (Index lane = 0; lane < std::ssize(jobs); ++lane)
+        results[first + lane] = result(transfer, lane);
+    };
+  });
+}
 
 }  // namespace
 
-Operations lowest_levels(const Execution& execution, const Wires& wires, FieldGrid fields,
-                         int levels, double* result) {
-  const Index blocks = (fields.count + kFieldsPerBlock - 1) / kFieldsPerBlock;
+Operations lowest_levels(const Execution& execution, const Wires& wires, Points points,
+                         Index curve_length, int levels, double* result) {
+  const Index size = std::ssize(points);
+  if (size == 0 || wires.count() == 0) return {};
+  const Index per_curve = (curve_length + kPointsPerBlock - 1) / kPointsPerBlock;
+  const Index blocks = wires.count() * (size / curve_length) * per_curve * levels;
+  const auto block = [&](Index number) -> Curve {
+    const int level = static_cast<int>(number % levels);
+    const Index curve = number / levels / per_curve, part = number / levels % per_curve;
+    const Index begin = curve * curve_length + part * curve_length / per_curve;
+    const Index end = curve * curve_length + (part + 1) * curve_length / per_curve;
+    return {begin / size, points.subspan(begin % size, end - begin), level,
+            result + begin * levels + level, levels};
+  };
+
+  // Within a round, the threads take blocks in turn: the cost changes slowly along a curve.
+  const Index threads = std::min<Index>(execution.threads, blocks);
+  const Index per_round = threads * std::max<Index>(kPointsPerTask * per_curve / curve_length, 1);
   Operations total;
   std::mutex total_mutex;
-  run_tasks(execution, wires.count * blocks, [&](const Checkpoint& checkpoint) -> Worker {
-    return [&, worker = std::make_shared<LevelWorker>(execution.kernels, wires, checkpoint)](
+  const Index rounds = (blocks + per_round - 1) / per_round;
+  run_tasks(execution, rounds * threads, [&](const Checkpoint& checkpoint) {
+    return [&, solver = std::make_shared<LevelSolver>(execution.kernels, wires, checkpoint)](
                Index task) {
-      const Index wire = task / blocks, first = task % blocks * kFieldsPerBlock;
-      const FieldGrid block = {fields.zeeman + first, fields.pairing_scale + first,
-                               std::min(kFieldsPerBlock, fields.count - first)};
-      const Operations done =
-          worker->solve(wire, block, levels, result + (wire * fields.count + first) * levels);
+      const Index begin = task / threads * per_round, end = std::min(begin + per_round, blocks);
+      std::vector<Curve> curves;
+      for (Index number = begin + task % threads; number < end; number += threads) {
+        curves.push_back(block(number));
+      }
+      const Operations done = solver->solve(curves);
       const std::lock_guard lock(total_mutex);
+      total.counts += done.counts;
+      total.precise_counts += done.precise_counts;
       total.factorisations += done.factorisations;
       total.passes += done.passes;
-      total.certificates += done.certificates;
-      total.bisected += done.bisected;
     };
   });
+
+  // Degenerate levels must still ascend.
+  for (Index i = 0; i < wires.count() * size * levels; ++i) {
+    if (i % levels > 0) result[i] = std::max(result[i], result[i - 1]);
+  }
   return total;
 }
 
-void fermion_parity(const Execution& execution, const Wires& wires, FieldGrid fields,
-                    double* result) {
-  const int batch = execution.kernels.width;
-  const Index batches = (fields.count + batch - 1) / batch;
-  run_tasks(execution, wires.count * batches, [&](const Checkpoint&) -> Worker {
-    return [&, chains = std::make_shared<ChainBuffer>(wires),
-            factors = std::make_shared<Scratch>(wires.sites * kFactorEntries * batch)](Index task) {
-      const Index wire = task / batches, first = task % batches * batch;
-      const int used = static_cast<int>(std::min<Index>(batch, fields.count - first));
-      Lanes lanes;
-      for (int lane = 0; lane < used; ++lane) {
-        lanes.fill_from(lane, fields.zeeman[first + lane] / wires.unit(),
-                        fields.pairing_scale[first + lane]);
-      }
-      double sign[kMaxBatch];
-      execution.kernels.factor_orthogonal(chains->load(wire), lanes.fields(), sign,
-                                          factors->data());
-      std::copy_n(sign, used, result + wire * fields.count + first);
+void fermion_parity(const Execution& execution, const Wires& wires, Points points, double* result) {
+  const int width = execution.kernels.width;
+  for_each_run(execution, {wires, points}, width, [&](const Checkpoint&) {
+    return [&, factor = Scratch(wires.sites() * kFactorEntries * width)](std::span<const Job> jobs,
+                                                                         Index first) {
+      Chain at_zero_energy = wires.chain();
+      at_zero_energy.has_parent = false;
+      double sign[kMaxWidth];
+      execution.kernels.factor_orthogonal(at_zero_energy, wires.lanes(jobs), sign, factor.data());
+      std::copy_n(sign, jobs.size(), result + first);
     };
+  });
+}
+
+// With e_k the traces of M's compounds, the two rings' determinants are 2 + e₂ ∓ (e₁ + e₃).
+void ring_invariant(const Execution& execution, const Wires& wires, Points points, double* result) {
+  from_transfer(execution, wires, points, false, result, [](const Transfer& ring, Index lane) {
+    const double largest =
+        std::max({ring.exponent[0][lane], ring.exponent[1][lane], ring.exponent[2][lane]});
+    const auto trace = [&](int k) {
+      return ring.mantissa[k][lane] * std::exp2(ring.exponent[k][lane] - largest);
+    };
+    return std::abs(trace(0) + trace(2)) > std::abs(trace(1) + std::exp2(1 - largest)) ? -1 : 1;
+  });
+}
+
+// The radius of compound k is the product of M's k largest eigenvalues, and that of all four is 1.
+void slowest_decay(const Execution& execution, const Wires& wires, Points points, double* result) {
+  from_transfer(execution, wires, points, true, result, [&](const Transfer& ring, Index lane) {
+    const double one = ring.log_radius[0][lane], two = ring.log_radius[1][lane],
+                 three = ring.log_radius[2][lane];
+    const double slowest = std::min({one, std::abs(two - one), std::abs(three - two), three});
+    return slowest * std::numbers::ln2 / static_cast<double>(wires.sites());
   });
 }
 

@@ -1,53 +1,80 @@
-// The tight-binding wire in meV, and its translation into the kernels' units and frame.
+// The tight-binding wires of one call, and the points at which they are solved. Energies are in
+// meV.
 #pragma once
 
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "kernels/interface.hpp"
 
 namespace majofast {
 
-// Wires that differ only in their on-site energies.
-struct Wires {
-  double hopping, spin_orbit;  // t and s
-  const double* onsite;        // 2t - μ + V, [count][sites]
-  const double* pairing;       // [sites]
-  Index count, sites;
-
-  double unit() const;  // T
+struct Point {
+  double zeeman;  // not negative
+  double onsite;  // 2t - μ
+  double pairing_scale;
+  double parent_gap;
+  double left_mu, right_mu;  // NaN where there is no lead
 };
 
-// Fields in meV, and the factor, at most 1, by which each weakens the pairing.
-struct FieldGrid {
-  const double* zeeman;
-  const double* pairing_scale;
-  Index count;
+using Points = std::span<const Point>;
+
+// What one lane solves.
+struct Job {
+  Index wire;
+  const Point* point;
+  double energy = 0;
 };
 
-// Holds one of the wires at a time as the kernels read it.
-class ChainBuffer {
+// Wires that differ only in their potential, which they do not own.
+class Wires {
  public:
-  explicit ChainBuffer(const Wires& wires);
-  const Chain& load(Index wire);
+  struct Settings {
+    double hopping, spin_orbit;  // t and s
+    bool has_parent;
+    Index left_barrier, right_barrier;  // sites
+  };
+
+  Wires(const Settings& settings, std::span<const double> pairing, const double* potentials,
+        Index count);
+  Wires(const Wires&) = delete;
+
+  const Chain& chain() const { return chain_; }
+  Index count() const { return count_; }
+  Index sites() const { return chain_.size; }
+  double unit() const { return unit_; }  // T
+  double largest_pairing() const { return largest_pairing_; }
+  std::span<const double> potential(Index wire) const;
+  // From the laboratory's spin frame to that of a site
+  Turn turn(Index site) const { return turns_[site]; }
+
+  // The lanes beyond the jobs repeat the last one, so that they stay finite.
+  Lanes lanes(std::span<const Job> jobs) const;
 
  private:
-  const Wires& wires_;
+  const double* potentials_;
+  Index count_;
+  double unit_, largest_pairing_ = 0;
   std::vector<Site> sites_;
+  std::vector<Turn> turns_;
   Chain chain_;
-  Index loaded_ = -1;
 };
 
-// The lanes of one kernel call. Unused lanes repeat the last one, so that they stay finite.
-struct Lanes {
-  double zeeman[kMaxBatch], pairing_scale[kMaxBatch], shift[kMaxBatch];
+// Memory for a kernel, aligned to cache lines and left uninitialised.
+class Scratch {
+ public:
+  explicit Scratch(Index doubles) : lines_(new Line[doubles / 8 + 1]) {}
+  double* data() const { return reinterpret_cast<double*>(lines_.get()); }
 
-  void fill_from(int lane, double field, double scale, double energy = 0);
-  Fields fields() const { return {zeeman, pairing_scale}; }
+ private:
+  struct alignas(64) Line {
+    double values[8];
+  };
+  std::unique_ptr<Line[]> lines_;
 };
 
-constexpr int kBands = 6;
-
-// H of the first wire in LAPACK's upper symmetric band storage, [kBands][4 * sites].
-void assemble_band(const Wires& wires, double zeeman, double* band);
+// Fixed pseudo-random numbers of unit norm: a start with a symmetry could miss a state for good.
+std::vector<double> start_vector(Index size, unsigned seed = 0);
 
 }  // namespace majofast

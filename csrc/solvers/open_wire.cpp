@@ -1,67 +1,88 @@
 #include "open_wire.hpp"
 
-#include <algorithm>
-#include <memory>
+#include "scatterer.hpp"
+#include "vectors.hpp"
 
 namespace majofast {
 namespace {
 
-// Long enough that two threads seldom write to the same cache line.
-constexpr Index kPointsPerTask = 16 * kMaxWidth;
+// Calls `write(matrix, that job's results)`.
+template <class Write>
+void scatter_all(const Execution& execution, const JobGrid& grid, double dissipation,
+                 double* results, Index per_job, Write write) {
+  // Jobs with and without loss need vectors of their own, so a parent's are sorted in long runs.
+  const Index at_once = grid.wires.chain().has_parent ? 32 * kMaxWidth : execution.kernels.width;
+  for_each_run(execution, grid, at_once, [&](const Checkpoint& checkpoint) {
+    const Scatterer scatterer = {execution.kernels, grid.wires, dissipation, checkpoint};
+    return [=](std::span<const Job> jobs, Index first) {
+      scatterer.solve(jobs, [&](Index number, const ScatteringMatrix& matrix) {
+        write(matrix, results + (first + number) * per_job);
+      });
+    };
+  });
+}
 
-// Calls `action(chain, wire, first point)` for every vector of lanes.
-template <class Action>
-void for_each_vector(const Execution& execution, const Wires& wires, Index points, Action action) {
-  const Index per_wire = (points + kPointsPerTask - 1) / kPointsPerTask;
-  run_tasks(execution, wires.count * per_wire, [&](const Checkpoint& checkpoint) -> Worker {
-    return [&, chains = std::make_shared<ChainBuffer>(wires)](Index task) {
-      const Index wire = task / per_wire, begin = task % per_wire * kPointsPerTask;
-      const Index end = std::min(begin + kPointsPerTask, points);
-      for (Index first = begin; first < end; first += execution.kernels.width) {
-        checkpoint();
-        action(chains->load(wire), wire, first);
+}  // namespace
+
+void lead_self_energy(const Execution& execution, const Wires& wires, Points points,
+                      double* result) {
+  const int width = execution.kernels.width;
+  for_each_run(execution, {wires, points}, width, [&](const Checkpoint&) {
+    return [&](std::span<const Job> jobs, Index first) {
+      double rows[kLeadEntries * kMaxWidth];
+      execution.kernels.self_energy(wires.chain(), wires.lanes(jobs), rows, rows + 6 * width);
+      for (Index i = 0; i < kLeadEntries * std::ssize(jobs); ++i) {
+        result[kLeadEntries * first + i] = rows[i % kLeadEntries * width + i / kLeadEntries];
       }
     };
   });
 }
 
-std::vector<double> in_units(const double* energies, Index count, double unit) {
-  std::vector<double> scaled(energies, energies + count);
-  for (double& energy : scaled) energy /= unit;
-  return scaled;
-}
-
-}  // namespace
-
-void visibility_factors(const Execution& execution, const Wires& wires, FieldGrid fields,
-                        const double* left_self_energy, const double* right_self_energy,
-                        double* result) {
-  const auto zeeman = in_units(fields.zeeman, fields.count, wires.unit());
-  for_each_vector(execution, wires, fields.count, [&](const Chain& chain, Index wire, Index first) {
-    execution.kernels.carry_zero_modes(chain, {&zeeman[first], fields.pairing_scale + first},
-                                       left_self_energy + first, right_self_energy + first,
-                                       fields.count, result + 32 * wire * fields.count + first);
+void visibility(const Execution& execution, const Wires& wires, Points points, double* result) {
+  for_each_run(execution, {wires, points}, execution.kernels.width, [&](const Checkpoint&) {
+    return [&](std::span<const Job> jobs, Index first) {
+      double values[kMaxWidth];
+      execution.kernels.visibility(wires.chain(), wires.lanes(jobs), values);
+      for (Index lane = 0; lane < std::ssize(jobs); ++lane) {
+        result[first + lane] = std::clamp(values[lane], -1.0, 1.0);
+      }
+    };
   });
 }
 
-void conductances(const Execution& execution, const Wires& wires, const Scattering& points,
-                  double* result) {
-  const Index count = points.stride;
-  const auto zeeman = in_units(points.fields.zeeman, count, wires.unit());
-  const auto energy = in_units(points.energy, count, wires.unit());
-  const double dissipation = points.dissipation / wires.unit();
-  for_each_vector(execution, wires, count, [&](const Chain& chain, Index wire, Index first) {
-    const Scattering lanes = {{&zeeman[first], points.fields.pairing_scale + first},
-                              &energy[first],
-                              points.near_electron + first,
-                              points.near_hole + first,
-                              points.far_electron + first,
-                              points.far_hole + first,
-                              count,
-                              dissipation,
-                              points.lossy_begin,
-                              points.lossy_end};
-    execution.kernels.scatter(chain, lanes, result + 4 * wire * count + first);
+void scattering_summary(const Execution& execution, const Wires& wires, Points points,
+                        double dissipation, double* result) {
+  scatter_all(execution, {wires, points}, dissipation, result, kSummaryEntries,
+              [](const ScatteringMatrix& matrix, double* summary) {
+                summary[0] = matrix.reflection_determinant(0);
+                summary[1] = matrix.reflection_determinant(1);
+                summary[2] = matrix.transmission();
+              });
+}
+
+void conductances(const Execution& execution, const Wires& wires, Points points,
+                  std::span<const double> energies, double dissipation, double* result) {
+  scatter_all(execution, {wires, points, energies}, dissipation, result, kConductances,
+              [](const ScatteringMatrix& matrix, double* values) {
+                std::ranges::copy(matrix.conductances(), values);
+              });
+}
+
+void local_density(const Execution& execution, const Wires& wires, Points points,
+                   std::span<const double> energies, double dissipation, double* result) {
+  const Index width = execution.kernels.width, sites = wires.sites();
+  const Index frames = sites / kBlockSites + 1 + kBlockSites;
+  for_each_run(execution, {wires, points, energies}, width, [&](const Checkpoint&) {
+    return [&, scratch = Scratch(frames * kFrameEntries * width),
+            density = Scratch(2 * sites * width)](std::span<const Job> jobs, Index first) {
+      execution.kernels.local_density(wires.chain(), wires.lanes(jobs), dissipation, scratch.data(),
+                                      density.data());
+      for (Index row = 0; row < 2 * std::ssize(jobs); ++row) {
+        const double* values = density.data() + row % 2 * width + row / 2;
+        for (Index j = 0; j < sites; ++j)
+          result[(2 * first + row) * sites + j] = values[2 * width * j];
+      }
+    };
   });
 }
 

@@ -1,5 +1,4 @@
-// Wires between leads. Energies are in meV. A self-energy is [6][points], in the layout that
-// kernels/interface.hpp describes and in units of T; the points are a multiple of kMaxWidth.
+// Wires between leads. Results are [wires][points][...], and energies are in meV and not negative.
 #pragma once
 
 #include "model.hpp"
@@ -7,13 +6,25 @@
 
 namespace majofast {
 
-// See Kernels::carry_zero_modes. The result is [wires][2][4][4][fields].
-void visibility_factors(const Execution& execution, const Wires& wires, FieldGrid fields,
-                        const double* left_self_energy, const double* right_self_energy,
-                        double* result);
+// The right lead's entries 00, 01 and 11 as (real, imaginary), and then its open channels.
+constexpr int kLeadEntries = 7;
+void lead_self_energy(const Execution& execution, const Wires& wires, Points points,
+                      double* result);
 
-// See Kernels::scatter; `points` is in meV here. The result is [wires][4][points].
-void conductances(const Execution& execution, const Wires& wires, const Scattering& points,
-                  double* result);
+// NaN where a lead has no open channel.
+void visibility(const Execution& execution, const Wires& wires, Points points, double* result);
+
+// At zero energy: det r at the left and at the right end, and the total transmission.
+constexpr int kSummaryEntries = 3;
+void scattering_summary(const Execution& execution, const Wires& wires, Points points,
+                        double dissipation, double* result);
+
+// [energies][kConductances]
+void conductances(const Execution& execution, const Wires& wires, Points points,
+                  std::span<const double> energies, double dissipation, double* result);
+
+// [energies][sign of the energy][sites], per meV.
+void local_density(const Execution& execution, const Wires& wires, Points points,
+                   std::span<const double> energies, double dissipation, double* result);
 
 }  // namespace majofast

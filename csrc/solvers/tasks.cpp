@@ -53,7 +53,7 @@ struct Abandoned {};
 
 void run_tasks(const Execution& execution, Index tasks,
                const std::function<Worker(const Checkpoint&)>& make_worker) {
-  std::atomic<Index> next_task{0};
+  std::atomic<Index> next_task{0}, finished{0};
   std::atomic<bool> failed{false};
   const auto stop_if_failed = [&] {
     if (failed) throw Abandoned{};
@@ -65,6 +65,7 @@ void run_tasks(const Execution& execution, Index tasks,
       for (Index task; (task = next_task++) < tasks;) {
         checkpoint();
         worker(task);
+        ++finished;
       }
     } catch (const Abandoned&) {
     } catch (...) {
@@ -73,12 +74,13 @@ void run_tasks(const Execution& execution, Index tasks,
     }
   };
 
+  const auto report = [&] { execution.poll(static_cast<double>(finished) / tasks); };
   auto last_poll = Clock::now();
   const auto poll = [&] {
     stop_if_failed();
     if (Clock::now() - last_poll < kPollInterval) return;
     const SubnormalMode keep(false);  // the caller's signal handlers may run
-    execution.poll();
+    report();
     last_poll = Clock::now();
   };
 
@@ -89,7 +91,7 @@ void run_tasks(const Execution& execution, Index tasks,
     }
     work(poll);
     for (auto& helper : helpers) {
-      while (helper.wait_for(kPollInterval) != std::future_status::ready) execution.poll();
+      while (helper.wait_for(kPollInterval) != std::future_status::ready) report();
       helper.get();
     }
   } catch (...) {

@@ -13,7 +13,8 @@ using Checkpoint = std::function<void()>;
 struct Execution {
   const Kernels& kernels;
   int threads;
-  Checkpoint poll;  // called about 20 times a second, on the calling thread only
+  // Gets the share of the tasks that is done, about 20 times a second, on the calling thread only.
+  std::function<void(double)> poll;
 };
 
 using Worker = std::function<void(Index task)>;

@@ -21,17 +21,30 @@ def wire(
     field: Annotated[
         float | None, typer.Option(help="Zeeman energy in meV at which to draw the wave function.")
     ] = None,
-    temperature: Annotated[float, typer.Option(help="Of the conductance, in kelvin.")] = 0.03,
+    temperature: Annotated[
+        float | None, typer.Option(help="Of the conductance, in kelvin. By default, 0.03.")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(metavar="InAs-Al|InAs-Pb", help="A named material to start from.")
+    ] = None,
     assignments: Set = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace results made with other settings.")
     ] = False,
 ) -> None:
-    """Draw one wire's spectrum, wave function, visibility and conductance."""
+    """Draw one wire's spectrum, wave function, visibility, density of states and conductance."""
+    from majofast.report.wire import headline
     from majofast.studies.wire import inspect_wire
 
     config = load_config(
-        None, "paper", assignments, length=length, sigma=sigma, zeeman=zeeman, seed=seed
+        None,
+        "paper",
+        assignments,
+        length=length,
+        sigma=sigma,
+        zeeman=zeeman,
+        seed=seed,
+        device=device,
     )
     summary = inspect_wire(
         config,
@@ -41,8 +54,5 @@ def wire(
         temperature=temperature,
         overwrite=overwrite,
     )
-    print(
-        "At Vz = {field:.4g} meV: splitting {splitting:.4g} meV, next level {next_level:.4g} meV, "
-        "TV {visibility:+.4f}, Majorana overlap {overlap:.3g}".format(**summary)
-    )
+    print(headline(summary))
     print(f"Report: {output / 'report.html'}")

@@ -7,8 +7,8 @@ import scipy
 
 from majofast.measured.curvature import binned, scatter, spread
 from majofast.measured.data import ConductanceMap
+from majofast.wire.gaps import TRANSPORT_SHARE
 
-SHARE = 0.05
 _SIGNIFICANT = 4.5
 
 
@@ -41,12 +41,12 @@ def transport_gap(scan: ConductanceMap) -> TransportGap:
     # From the quietest energies, since moving peaks look like noise at the others.
     noise = np.quantile([spread(column) for column in scatter(odd).T[1:]], 0.25) * 1.2
     sizes = np.abs(odd)
-    thresholds = np.maximum(SHARE * sizes.max(axis=1), _SIGNIFICANT * noise)
+    thresholds = np.maximum(TRANSPORT_SHARE * sizes.max(axis=1), _SIGNIFICANT * noise)
     for row, (size, threshold) in enumerate(zip(sizes, thresholds, strict=True)):
         if size.max() > 1.5 * threshold:
             after = int(np.argmax(size > threshold))
             rise = size[after] - size[after - 1]
             gap[row] = energy[after] - scan.step * (size[after] - threshold) / rise
             error[row] = scan.step * np.hypot(0.5, noise / rise)
-    is_bound = np.isfinite(gap) & (thresholds > SHARE * sizes.max(axis=1))
+    is_bound = np.isfinite(gap) & (thresholds > TRANSPORT_SHARE * sizes.max(axis=1))
     return TransportGap(scan.zeeman, gap, error, is_bound)

@@ -6,17 +6,22 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib.colors import CenteredNorm
+from matplotlib.colors import CenteredNorm, PowerNorm
 from matplotlib.figure import Figure
 
 from majofast.report import style
 from majofast.report.page import Report
+from majofast.support.words import counted
 from majofast.wire import Leads, Nanowire
+from majofast.wire.leads import Contact
+
+# The splitting oscillates, so it is quoted with its largest value within this many meV of field.
+NEARBY = 0.1
 
 
 @dataclass(frozen=True)
 class WireView:
-    """What was computed for one wire. `state` is at one field, and `probe` gave `conductance`."""
+    """What was computed for one wire. `state` and `density` are at one field."""
 
     wire: Nanowire
     potential: np.ndarray
@@ -24,53 +29,89 @@ class WireView:
     levels: np.ndarray
     parity: np.ndarray
     visibility: np.ndarray
+    ring_invariant: np.ndarray
     state: xr.Dataset
+    density: xr.DataArray
     probe: Leads
     conductance: xr.Dataset
 
     def arrays(self) -> dict[str, np.ndarray]:
-        curves = ("potential", "zeeman", "levels", "parity", "visibility")
+        curves = ("potential", "zeeman", "levels", "parity", "visibility", "ring_invariant")
         of_state = ("x", "wavefunction", "majorana_left", "majorana_right")
         return {
             **{name: getattr(self, name) for name in curves},
             **{name: self.state[name].values for name in of_state},
             **{str(name): values.values for name, values in self.conductance.items()},
+            "ldos": self.density.values,
+            "ldos_energy": self.density.energy.values,
             "bias": self.conductance.bias.values,
             "conductance_zeeman": self.conductance.zeeman.values,
         }
 
 
+def headline(summary: Mapping[str, Any]) -> str:
+    """The wire at its one field, in words."""
+    text = (
+        "At Vz = {field:.4g} meV: splitting {splitting:.4g} meV, next level {next_level:.4g} meV, "
+        "TV {visibility:+.4f}".format(**summary)
+    )
+    if summary["overlap"] is None or np.isnan(summary["overlap"]):
+        return f"{text}. No state lies below the parent's gap."
+    text += f", Majorana overlap {summary['overlap']:.3g}."
+    if summary.get("near_parity_crossing"):
+        text += " This field is near a parity crossing, where the splitting is untypically small."
+    if nearby := summary.get("splitting_nearby"):
+        text += f" Within {NEARBY} meV of field, the splitting reaches {nearby:.3g} meV."
+    return text
+
+
 def wire_report(view: WireView, summary: Mapping[str, Any]) -> Report:
     """The page of `majofast wire`."""
-    report = Report(f"A {view.wire.length:g} µm wire")
-    report.table(
-        ("Zeeman field (meV)", "splitting (meV)", "next level (meV)", "TV", "overlap", "parity"),
-        [
-            [
-                summary[k]
-                for k in ("field", "splitting", "next_level", "visibility", "overlap", "parity")
-            ]
-        ],
-    )
+    report, field = Report(f"A {view.wire.length:g} µm wire"), f"{summary['field']:.4g} meV"
+    report.callout(headline(summary))
     report.figure(
         "spectrum",
         _curves(view, summary["field"]),
-        "The lowest levels of the closed wire, and the visibility of the open one. The dashed line "
-        "is the critical field of the clean, infinite wire; the dotted line is the field above.",
+        "The lowest levels of the closed wire. The topological visibility TV, through open leads, "
+        "and the ring invariant are −1 in the topological phase; the parity flips at each zero "
+        "crossing. The dashed line is the critical field of the clean, infinite wire, and the "
+        "dotted line the field above.",
     )
     report.figure(
         "wavefunction",
         _wavefunction(view),
-        f"The two Majorana components of the lowest state at {summary['field']:.4g} meV, and the "
-        "potential. A topological pair sits at opposite ends, with an overlap near 0.",
+        f"The two Majorana components of the lowest state at {field}, and the potential. A "
+        "topological pair sits at opposite ends. Its overlap falls towards 0 as the wire gets "
+        "longer, while that of an ordinary state stays near 1.",
+    )
+    report.figure(
+        "density",
+        _density(view.density),
+        f"The local density of states of the closed wire at {field}, with levels broadened by "
+        f"{1000 * view.density.dissipation:.2g} µeV.",
     )
     report.figure(
         "conductance",
-        _conductance(view.conductance),
-        f"Local and non-local conductance at {1000 * view.conductance.temperature:g} mK, through "
-        f"barriers of {view.probe.barrier_sites} sites and {view.probe.barrier_height} meV.",
+        _conductance(view.conductance, view.probe),
+        f"The conductance at {1000 * view.conductance.temperature:g} mK. {_contacts(view.probe)}",
     )
     return report
+
+
+def _contacts(leads: Leads) -> str:
+    def describe(contact: Contact) -> str:
+        if not contact.attached:
+            return "no lead"
+        barrier = f"{counted(contact.barrier_sites, 'site')} of {contact.barrier_height:.4g} meV"
+        behind = barrier if contact.barrier_sites else "no barrier"
+        return f"a lead of {contact.mu:.4g} meV behind {behind}"
+
+    left, right = map(describe, leads.contacts)
+    return (
+        f"Each end has {left}."
+        if left == right
+        else f"The left end has {left}, and the right {right}."
+    )
 
 
 def _curves(view: WireView, field: float) -> Figure:
@@ -84,6 +125,9 @@ def _curves(view: WireView, field: float) -> Figure:
     logarithmic.set(ylabel="energy (meV)")
     logarithmic.legend()
     invariant.plot(view.zeeman, view.parity, color=style.SKY, lw=0.8, label="parity")
+    invariant.plot(
+        view.zeeman, view.ring_invariant, color=style.GREEN, lw=3, alpha=0.5, label="ring"
+    )
     invariant.plot(view.zeeman, view.visibility, color="black", label="TV")
     invariant.set(ylabel=style.VISIBILITY_LABEL, ylim=(-1.1, 1.1))
     invariant.legend()
@@ -107,13 +151,31 @@ def _wavefunction(view: WireView) -> Figure:
     return figure
 
 
-def _conductance(data: xr.Dataset) -> Figure:
-    figure, panels = style.new_figure(2, 2, size=(6.3, 3.0), sharex=True, sharey=True)
-    for axes, (name, values) in zip(panels.flat, data.items(), strict=True):
-        is_local = name in ("g_ll", "g_rr")
-        colors = {"cmap": "viridis"} if is_local else {"cmap": "RdBu_r", "norm": CenteredNorm()}
-        mesh = axes.pcolormesh(data.zeeman, data.bias, values.T, **colors)
-        figure.colorbar(mesh, label=f"$g_{{{str(name)[2:]}}}$ ($e^2/h$)")
+def _density(density: xr.DataArray) -> Figure:
+    figure, axes = style.new_figure(size=(12.6, 3.2))
+    # More columns than pixels would only slow the drawing down.
+    shown = density.coarsen(position=-(-density.sizes["position"] // 1500), boundary="pad").mean()
+    mesh = axes.pcolormesh(
+        shown.position, shown.energy, shown, cmap="magma", norm=PowerNorm(0.5, 0)
+    )
+    figure.colorbar(mesh, label="states per meV and site")
+    axes.set(xlabel="position (µm)", ylabel="energy (meV)")
+    return figure
+
+
+def _conductance(data: xr.Dataset, leads: Leads) -> Figure:
+    names = {"left": ["g_ll"], "right": ["g_rr"]}.get(leads.ends, list(map(str, data)))
+    side = 2 if len(names) > 1 else 1
+    figure, _ = style.new_figure(side, side, size=(6.3, 3.0), sharex=True, sharey=True)
+    local, across = (
+        np.abs(data[pair].to_array()).max().item() for pair in (["g_ll", "g_rr"], ["g_lr", "g_rl"])
+    )
+    for axes, name in zip(list(figure.axes), names, strict=True):
+        colors: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": local}
+        if name in ("g_lr", "g_rl"):
+            colors = {"cmap": "RdBu_r", "norm": CenteredNorm(halfrange=across)}
+        mesh = axes.pcolormesh(data.zeeman, data.bias, data[name].T, **colors)
         axes.set(xlabel=style.ZEEMAN_LABEL, ylabel="bias (mV)")
         axes.label_outer()
+        figure.colorbar(mesh, label=f"$g_{{{name[2:]}}}$ ($e^2/h$)")
     return figure

@@ -174,7 +174,7 @@ class SweepConfig:
 
     def unused_by_outputs(self) -> set[str]:
         """Return the axes and settings that only outputs which this sweep lacks would use."""
-        uses = {name: {*output.dimensions, *output.settings} for name, output in OUTPUTS.items()}
+        uses = {name: output.uses for name, output in OUTPUTS.items()}
         used = (uses[name] for name in (*ALWAYS, *self.outputs))
         return set().union(*uses.values()).difference(*used)
 

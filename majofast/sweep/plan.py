@@ -44,7 +44,7 @@ def refuse_idle(config: SweepConfig) -> None:
     idle = list(recipe.idle_settings(config.options()))
     for name, (_, default) in KEYS.items():
         if name in config.unused_by_outputs() and config[name] != default:
-            users = [k for k, entry in OUTPUTS.items() if name in entry.dimensions + entry.settings]
+            users = [k for k, entry in OUTPUTS.items() if name in entry.uses]
             idle.append((name, f'no output uses it; add "{users[0]}" to outputs'))
     if idle:
         raise InputError(". ".join(f"{name} does nothing, because {why}" for name, why in idle))
@@ -88,7 +88,12 @@ def _try_outputs(grid: Grid) -> None:
 
 def _trial(grid: Grid, output: str, row: recipe.Row, axes: dict[str, np.ndarray]) -> float:
     """Return the seconds that an output takes, at one point of each axis that is not given."""
-    batch = Batch([row], None, {k: v[:1] for k, v in grid.output_axes.items()} | axes, threads=1)
+    batch = Batch(
+        [row],
+        None,
+        {k: v if k in OUTPUTS[output].reads else v[:1] for k, v in grid.output_axes.items()} | axes,
+        threads=1,
+    )
     began = time.thread_time()
     with hidden_progress():
         batch.result(output)

@@ -1,12 +1,11 @@
-"""The compiled core, and the instruction set and threads that it runs with."""
+"""The compiled core, and the instruction set that it runs with."""
 
 import os
 
 from majofast._version import __version__
 from majofast.errors import MajofastError
-from majofast.support.cores import thread_count
 
-_INTERFACE = 1
+_INTERFACE = 2
 _REINSTALL = "reinstall majofast, for example with `pip install --force-reinstall --no-deps .`"
 
 try:
@@ -33,8 +32,3 @@ def instruction_set() -> str:
             "choose one of those or unset it"
         )
     return name
-
-
-def execution(threads: int | None) -> tuple[str, int]:
-    """The last two arguments of every solver in the core."""
-    return instruction_set(), thread_count(threads)

@@ -13,6 +13,8 @@ _COORDINATES = {
     "bias": ("bias", "mV"),
     "mu": ("chemical potential", "meV"),
     "x": ("position", "µm"),
+    "position": ("position", "µm"),
+    "energy": ("energy", "meV"),
 }
 
 

@@ -5,7 +5,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from majofast.errors import MajofastError
 from majofast.support.checks import Floats, check_size, whole_number
-from majofast.wire.compiled import core, execution
 from majofast.wire.model import Nanowire
 from majofast.wire.problem import Problem
 
@@ -22,7 +21,8 @@ def splitting(
     """The Majorana splitting E_s: the lowest non-negative level of the closed wire, in meV.
 
     Accurate to 1e-9 meV, and to 1e-6 of itself below 1e-3 meV. Values below about 1e-280 meV are
-    returned as 0.
+    returned as 0. With a parent it solves the nonlinear problem, and is the parent's gap if no
+    level lies below that.
 
     Parameters
     ----------
@@ -61,19 +61,16 @@ def spectrum(
     ndarray
         Shape (fields, levels), or (n, fields, levels).
     """
-    problem = Problem(wire, zeeman, potential)
-    return problem.as_asked(solve_levels(problem, levels, threads)[0])
+    problem = Problem(wire, zeeman, potential, threads)
+    return problem.as_asked(solve_levels(problem, levels)[0])
 
 
-def solve_levels(
-    problem: Problem, levels: int, threads: int | None
-) -> tuple[Floats, dict[str, int]]:
-    """Levels over (wires, distinct fields, levels), and the operations that the lowest took."""
+def solve_levels(problem: Problem, levels: int) -> tuple[Floats, dict[str, int]]:
+    """Levels over (wires, points, levels), and the operations that they took."""
     count = whole_number("levels", levels, 1, min(MAX_LEVELS, 2 * problem.wire.sites))
-    check_size("the result", len(problem.chain.onsite) * len(problem.zeeman) * count)
-    energies, operations = core.levels(
-        problem.chain.compiled(), problem.fields, problem.pairing_scale, count, *execution(threads)
-    )
+    check_size("the result", problem.size * count)
+    with problem.solver("Levels") as solver:
+        energies, operations = solver.levels(problem.curve_length, count)
     unresolved = np.isnan(energies[..., 0]).any(axis=0)
     if unresolved.any():
         raise MajofastError(
@@ -95,8 +92,6 @@ def fermion_parity(
     It flips wherever a level crosses zero, however small the splitting around the crossing. The
     arguments and the shape are those of `splitting`.
     """
-    problem = Problem(wire, zeeman, potential)
-    signs = core.parity(
-        problem.chain.compiled(), problem.fields, problem.pairing_scale, *execution(threads)
-    )
-    return problem.as_asked(signs).astype(np.int8)
+    problem = Problem(wire, zeeman, potential, threads)
+    with problem.solver("Parity") as solver:
+        return problem.as_asked(solver.parity()).astype(np.int8)

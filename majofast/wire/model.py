@@ -1,20 +1,29 @@
 """The semiconductor-superconductor wire."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.support.checks import Floats, number
+from majofast.support.checks import Floats, number, one_of
 from majofast.support.parameters import check_parameters, parameter
 
 KINETIC_CONSTANT = 38.0998212  # ħ²/2mₑ in meV·nm²
 BOHR_MAGNETON = 0.0578838  # meV/T
 MAX_SITES = 1_000_000
 _HOPPING_RANGE = (1e-3, 1e6)  # meV
+
+# Their sources are in docs/physics.md.
+DEVICES: dict[str, dict[str, Any]] = {
+    "paper": {},
+    "InAs-Al": {"mass": 0.023, "alpha": 0.14, "parent_gap": 0.3, "delta": 0.2},
+    "InAs-Pb": {"mass": 0.023, "alpha": 0.14, "parent_gap": 1.3, "delta": 0.8},
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +40,8 @@ class Nanowire:
     mu
         Chemical potential in meV.
     delta
-        Pairing in meV: one number, or one value per site.
+        Pairing in meV: one number, or one value per site. With a parent it is the pairing at zero
+        energy, which is often called the coupling γ.
     alpha
         Rashba coupling in eV·Å.
     mass
@@ -40,7 +50,10 @@ class Nanowire:
         Lattice spacing in nm.
     closing_field
         Zeeman energy Vc in meV at which the pairing closes, as ``delta * sqrt(1 - (Vz/Vc)**2)``.
-        With None the pairing does not depend on the field.
+        With a parent, it is `parent_gap` that closes in this way. With None, nothing does.
+    parent_gap
+        Gap Δp in meV of the parent superconductor, whose self-energy then replaces the fixed
+        pairing. None is the limit of an infinite Δp.
     """
 
     length: float = parameter("wire length", "µm", positive=True, high=1e12)
@@ -53,6 +66,9 @@ class Nanowire:
     spacing: float = parameter("lattice spacing", "nm", default=10.0, positive=True, low=1e-3)
     closing_field: float | None = parameter(
         "Zeeman energy at which the pairing closes", "meV", default=None, positive=True
+    )
+    parent_gap: float | None = parameter(
+        "gap of the parent superconductor", "meV", default=None, positive=True, low=1e-6, high=1e12
     )
 
     def __post_init__(self) -> None:
@@ -74,6 +90,15 @@ class Nanowire:
                 f"each of the {self.sites} sites"
             )
         object.__setattr__(self, "length", float(f"{self.sites * self.spacing / 1000:.12g}"))
+
+    @classmethod
+    def named(cls, device: str, length: float, **changes: Any) -> "Nanowire":
+        """A wire of a known material: ``"InAs-Al"``, ``"InAs-Pb"`` or ``"paper"``.
+
+        `changes` set any other parameter, or override the material's.
+        """
+        spelt = {name.lower(): name for name in DEVICES}.get(str(device).lower(), device)
+        return cls(length, **DEVICES[one_of("device", spelt, tuple(DEVICES))] | changes)
 
     @property
     def sites(self) -> int:
@@ -103,7 +128,34 @@ class Nanowire:
         return pairing
 
     def pairing_scale(self, zeeman: Floats) -> Floats:
-        """The factor by which each field weakens the pairing."""
+        """The factor by which each field weakens the pairing at zero energy."""
+        closing = self._closing(zeeman)
+        return closing if self.parent_gap is None else np.sign(closing)
+
+    def parent_gaps(self, zeeman: Floats) -> Floats:
+        """The parent's gap in meV at each field. It is infinite if the pairing is fixed."""
+        if self.parent_gap is None:
+            return np.full_like(zeeman, np.inf)
+        return self.parent_gap * self._closing(zeeman)
+
+    def self_energy(self, zeeman: float, energy: complex) -> tuple[complex, complex]:
+        """The factors (a, b) of a site's superconducting term, δ a τx - |δ| b."""
+        field = np.array(zeeman, dtype=np.float64)
+        if self.parent_gap is None:
+            return float(self.pairing_scale(field)), 0.0
+        gap = float(self.parent_gaps(field))
+        if gap == 0:
+            return 0.0, 1j
+        if energy in (gap, -gap):
+            raise InputError(
+                f"at energy={energy.real:g} meV, the parent's gap, its self-energy is infinite; "
+                "move the energy a little, or add dissipation"
+            )
+        # Two roots pick the side of the cut that lies just above the real axis.
+        root = cmath.sqrt(complex(gap - energy.real, -energy.imag)) * cmath.sqrt(gap + energy)
+        return gap / root, energy / root
+
+    def _closing(self, zeeman: Floats) -> Floats:
         if self.closing_field is None:
             return np.ones_like(zeeman)
         ratio = np.minimum(np.abs(zeeman), self.closing_field) / self.closing_field
@@ -111,7 +163,7 @@ class Nanowire:
 
     @property
     def gap(self) -> float:
-        """The largest pairing along the wire at zero field, in meV."""
+        """The largest `delta` along the wire in meV. With a parent, `bulk_gap` is smaller."""
         return float(np.abs(self.pairing).max())
 
     @property
@@ -121,7 +173,8 @@ class Nanowire:
         It is infinite if the pairing closes first.
         """
         closing = self.closing_field or math.inf
-        field = math.hypot(self.mu, self.gap) / math.hypot(1, self.gap / closing)
+        weakening = 0 if self.parent_gap else self.gap / closing
+        field = math.hypot(self.mu, self.gap) / math.hypot(1, weakening)
         return field if field < closing else math.inf
 
     def fermi_velocity(self, zeeman: float = 0.0) -> float:

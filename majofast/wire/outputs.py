@@ -1,7 +1,7 @@
 """What a sweep can compute. Each output is one entry of `OUTPUTS`, from which all else follows."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, field
+from dataclasses import MISSING, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,16 +9,23 @@ import numpy as np
 
 from majofast.support.checks import Floats
 from majofast.support.parameters import Parameter, Quantity
+from majofast.wire.density import ldos
+from majofast.wire.gaps import bulk_gap, transport_gap
 from majofast.wire.levels import spectrum, splitting
 from majofast.wire.recipe import Row, build, without_feature
-from majofast.wire.topology import visibility
-from majofast.wire.transport import conductance
+from majofast.wire.topology import decay_length, ring_invariant, visibility
+from majofast.wire.transport import conductance, thermal_conductance
 
 # The dimensions of outputs. Each is a setting that lists its values.
 AXES = {
     "zeeman": Parameter(Quantity("Zeeman energy", "meV"), MISSING),
     "map_zeeman": Parameter(Quantity("Zeeman energy of the maps", "meV"), None),
     "bias": Parameter(Quantity("bias", "mV"), (0.0,)),
+    "energy": Parameter(Quantity("energy of the density of states", "meV"), (0.0,)),
+    "position": Parameter(
+        Quantity("place along the wire, from 0 to 1; the nearest site counts", low=0, high=1),
+        tuple(k / 100 for k in range(101)),
+    ),
 }
 # An axis that is left unset is this other one.
 SHARED_AXES = {"map_zeeman": "zeeman"}
@@ -47,6 +54,8 @@ class Output:
         A floating type, because unfinished rows hold NaN.
     cost
         The rough time per site and point, where the splitting's is 1. It sizes batches and trials.
+    reads
+        Names in `AXES` that it uses but does not keep.
     """
 
     variables: Mapping[str, Quantity]
@@ -55,6 +64,12 @@ class Output:
     settings: tuple[str, ...] = ()
     dtype: str = "<f4"
     cost: float = 1.0
+    reads: tuple[str, ...] = ()
+
+    @property
+    def uses(self) -> set[str]:
+        """The axes and settings on which its values depend."""
+        return {*self.dimensions, *self.reads, *self.settings}
 
 
 @dataclass
@@ -95,6 +110,25 @@ class Batch:
         return Batch(rows, self.own_potentials, self.axes, self.threads)
 
 
+def _transport_gap(batch: Batch, *_: Floats, **__: float) -> Any:
+    import xarray as xr
+
+    maps = {
+        name: (("wire", "zeeman", "bias"), g) for name, g in batch.result("conductance").items()
+    }
+    return transport_gap(xr.Dataset(maps, {"bias": batch.axes["bias"]}))
+
+
+def _density(
+    batch: Batch, zeeman: Floats, energy: Floats, position: Floats, dissipation: float
+) -> Any:
+    sites = np.rint(position * (batch.wire.sites - 1)).astype(int)
+    # A few fields at a time, since all sites of all of them could be far more than the result.
+    parts = np.array_split(zeeman, -(-len(zeeman) // max(1, 64 // len(energy))))
+    maps = (batch.solve(ldos, part, energy=energy, dissipation=dissipation) for part in parts)
+    return np.concatenate([one.values[..., sites] for one in maps], axis=1)
+
+
 # Append new outputs: sweeps record those that they hold in this order.
 OUTPUTS = {
     "splitting": Output(
@@ -104,14 +138,16 @@ OUTPUTS = {
     ),
     "visibility": Output(
         {"visibility": Quantity("topological visibility", "1", low=-1, high=1)},
-        lambda batch, zeeman: batch.solve(visibility, zeeman, leads=batch.leads),
+        lambda batch, zeeman: batch.solve(
+            visibility, zeeman, leads=replace(batch.leads, ends="both")
+        ),
         cost=0.2,
     ),
     "next_level": Output(
         {"next_level": Quantity("second lowest level of the closed wire", "meV")},
         lambda batch, zeeman: batch.solve(spectrum, zeeman, levels=2)[..., 1],
         dtype="<f8",
-        cost=10,
+        cost=3,
     ),
     "bulk_visibility": Output(
         {"bulk_visibility": Quantity("visibility without the end feature", "1", low=-1, high=1)},
@@ -130,7 +166,43 @@ OUTPUTS = {
         ),
         dimensions=("map_zeeman", "bias"),
         settings=("temperature", "dissipation"),
-        cost=5,
+        cost=1,
+    ),
+    "ring_invariant": Output(
+        {"ring_invariant": Quantity("invariant of the wire closed to a ring", "1", low=-1, high=1)},
+        lambda batch, zeeman: batch.solve(ring_invariant, zeeman),
+        cost=0.3,
+    ),
+    "decay_length": Output(
+        {"decay_length": Quantity("decay length at zero energy", "µm")},
+        lambda batch, zeeman: batch.solve(decay_length, zeeman),
+        cost=0.5,
+    ),
+    "bulk_gap": Output(
+        {"bulk_gap": Quantity("gap of the clean, infinite wire", "meV")},
+        lambda batch, zeeman: np.tile(bulk_gap(batch.bulk.wire, zeeman), (len(batch.rows), 1)),
+    ),
+    "thermal_conductance": Output(
+        {"thermal_conductance": Quantity("total transmission at zero energy", "1")},
+        lambda batch, zeeman, **settings: batch.solve(
+            thermal_conductance, zeeman, leads=batch.leads, **settings
+        ),
+        settings=("dissipation",),
+    ),
+    "transport_gap": Output(
+        {"transport_gap": Quantity("gap of the non-local conductance", "meV")},
+        _transport_gap,
+        dimensions=("map_zeeman",),
+        settings=("temperature", "dissipation"),
+        reads=("bias",),
+        cost=100,
+    ),
+    "ldos": Output(
+        {"ldos": Quantity("local density of states of the closed wire", "1/meV")},
+        _density,
+        dimensions=("map_zeeman", "energy", "position"),
+        settings=("dissipation",),
+        cost=0.2,
     ),
 }
 # Every sweep holds these.

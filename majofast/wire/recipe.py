@@ -14,10 +14,12 @@ from numpy.typing import ArrayLike
 from majofast.errors import InputError
 from majofast.support.checks import Floats
 from majofast.support.parameters import Parameter, Quantity, declared
+from majofast.wire import model
 from majofast.wire.devices import end_dot, shape_pairing, smooth_potential
 from majofast.wire.disorder import gaussian_disorder
-from majofast.wire.leads import Leads, check_leads
+from majofast.wire.leads import Leads
 from majofast.wire.model import Nanowire
+from majofast.wire.problem import check_leads
 
 # One value for each of SETTINGS and LISTS, the "seed" and the "realization".
 Row = Mapping[str, Any]
@@ -82,7 +84,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "realizations": 20,
     },
 }
-DEVICES: dict[str, dict[str, Any]] = {"paper": {}}
+DEVICES = model.DEVICES
 WITH_OWN_POTENTIALS = {"sigma": 0.0}
 
 # Beyond every pair of settings, these limit one another all at once.
@@ -220,13 +222,17 @@ def idle_settings(options: Options) -> Iterator[tuple[str, str]]:
         yield "smooth_width", "smooth_height is 0; give the potential a height"
     if has("correlation_length") and not has("sigma"):
         yield "correlation_length", "there is no disorder; set sigma above 0"
-    for name in ("closing_field", "pairing_profile"):
+    for name in ("closing_field", "parent_gap", "pairing_profile"):
         if has(name) and not has("delta"):
             yield name, "there is no pairing; set delta above 0"
     ends = [("barrier_height", "barrier_sites"), (right("barrier_height"), right("barrier_sites"))]
     for height, sites in dict(reversed(ends)).items():
         if has(height) and not any(has(width) for name, width in ends if name == height):
             yield height, f"its barrier has no sites; set {sites} too, such as {sites} = 2"
+    if options["ends"] == ("left",):
+        for name in _RIGHT:
+            if options[name] != (None,):
+                yield name, 'there is no lead on the right; set ends = "both"'
 
 
 def check_corners(options: Options, zeeman: ArrayLike) -> None:

@@ -1,26 +1,19 @@
-"""The topological visibility: the determinant of the reflection matrix at zero energy."""
+"""Indicators of the phase at zero energy: visibility, ring invariant and decay length."""
 
-from functools import lru_cache
 from itertools import product
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from majofast.support.checks import Floats, instance, one_of
-from majofast.wire.compiled import core, execution
-from majofast.wire.leads import (
-    DEFAULT_LEADS,
-    MIRROR,
-    Leads,
-    check_leads,
-    for_core,
-    require_open_channel,
-    self_energy,
-)
+from majofast.errors import InputError
+from majofast.support.checks import Floats, instance, number, one_of
+from majofast.wire.kwant_export import reflection_determinant
+from majofast.wire.leads import DEFAULT_LEADS, ENDS, Leads
 from majofast.wire.model import Nanowire
-from majofast.wire.problem import Chain, Problem, padded
+from majofast.wire.problem import Problem, lead_self_energy
 
-_POINTS_PER_CALL = 8192  # bounds the recursion's output, which is 32 numbers a point
+# A solution that changes by less than this per site is a travelling wave, to rounding.
+_SLOWEST_DECAY = 1e-11
 
 
 def visibility(
@@ -29,6 +22,8 @@ def visibility(
     potential: ArrayLike | None = None,
     *,
     leads: Leads = DEFAULT_LEADS,
+    dissipation: float = 0.0,
+    end: str | None = None,
     threads: int | None = None,
     backend: str = "core",
 ) -> Floats:
@@ -42,8 +37,13 @@ def visibility(
     wire, zeeman, potential, threads
         As for `splitting`.
     leads
-        The leads at the two ends. Each needs an open channel at every field. By default they are
-        matched to the wire, so that the Majoranas couple to them well.
+        By default they are matched to the wire and have no barriers, so that Majoranas couple to
+        them well. Each needs an open channel at every field.
+    dissipation
+        As for `conductance`.
+    end
+        ``"left"`` or ``"right"``: whose reflection counts. By default, the first with a lead. The
+        two differ only with dissipation, or once a parent has turned normal.
     backend
         ``"core"`` is the compiled recursion. ``"scipy"`` (a pivoted banded solve) and ``"kwant"``
         (its scattering matrix) are slow references.
@@ -53,99 +53,112 @@ def visibility(
     ndarray
         Shape (fields,), or (n, fields).
     """
-    problem = Problem(wire, zeeman, potential)
-    instance("leads", leads, Leads)
-    settings = execution(threads)
+    problem = Problem(wire, zeeman, potential, threads)
+    attached = ENDS if instance("leads", leads, Leads).ends == "both" else (leads.ends,)
+    side = ENDS.index(attached[0] if end is None else one_of("end", end, attached))
+    dissipation = number("dissipation", dissipation, 0, unit="meV")
+    if len(attached) == 1 and not dissipation:
+        raise InputError(
+            "with one lead and no dissipation, det r is 1 for every finite wire; use "
+            "Leads(ends='both'), give a dissipation, or use ring_invariant"
+        )
     if one_of("backend", backend, ("core", "scipy", "kwant")) == "core":
-        return problem.as_asked(_by_recursion(problem, leads, settings))
+        return problem.as_asked(solve_visibility(problem, leads, dissipation)[..., side])
 
-    check_leads(wire, problem.fields, leads)
-    if backend == "kwant":
-        from majofast.wire.kwant_export import reflection_determinant as at_point
-    else:
-        at_point = _by_banded_solve
-    chain = problem.chain.with_barriers(leads)
-    result = np.empty((len(chain.onsite), len(problem.fields)))
-    for index, field in product(range(len(result)), range(len(problem.fields))):
-        at = problem.fields[field]
-        result[index, field] = at_point(
-            chain, index, leads.matched(wire, at), at, problem.pairing_scale[field]
-        )
-    return problem.as_asked(result)
+    problem.check_leads(leads, matched=True)
+    at_point = reflection_determinant if backend == "kwant" else _by_banded_solve
+    result = [
+        at_point(wire, field, row, leads.matched(wire, field), dissipation, side)
+        for row, field in product(problem.potentials, problem.fields)
+    ]
+    return problem.as_asked(np.reshape(result, (len(problem.potentials), len(problem.fields))))
 
 
-@lru_cache(maxsize=8)
-def _lead_at_zero_energy(t: float, s: float, mus: bytes, fields: bytes) -> Floats:
-    """Cached, since the wires of a sweep share their leads."""
-    mu, zeeman = np.frombuffer(mus), np.frombuffer(fields)
-    require_open_channel(t, s, mu, zeeman)
-    return for_core(self_energy(t, s, mu, zeeman), t, s)
+def solve_visibility(problem: Problem, leads: Leads, dissipation: float = 0.0) -> Floats:
+    """det r over (wires, points, end)."""
+    with problem.solver("Visibility", leads, matched=True) as solver:
+        if dissipation:
+            problem.check_leads(leads, matched=True)
+            return solver.scattering_summary(dissipation)[..., :2]
+        result = solver.visibility()[..., None].repeat(2, axis=-1)
+        if np.isnan(result).any():
+            problem.check_leads(leads, matched=True)
+        if (
+            problem.wire.parent_gap
+            and (normal := problem.wire.parent_gaps(problem.fields) == 0).any()
+        ):
+            result[:, normal] = solver.scattering_summary(0.0)[:, normal, :2]
+        return result
 
 
-def _by_recursion(problem: Problem, leads: Leads, settings: tuple[str, int]) -> Floats:
-    """TV = det(H + Σ_L† + Σ_R) / det(H + Σ_L + Σ_R); all but the last factors cancel."""
-    wire, chain = problem.wire, problem.chain.with_barriers(leads)
-    result = np.empty((len(chain.onsite), len(problem.fields)))
-    for start in range(0, len(problem.fields), _POINTS_PER_CALL):
-        columns = slice(start, start + _POINTS_PER_CALL)
-        count = len(problem.fields[columns])
-        fields, scale = padded(problem.fields[columns]), padded(problem.pairing_scale[columns])
-        left, right = (
-            _lead_at_zero_energy(
-                wire.hopping,
-                wire.spin_orbit,
-                contact.matched_mu(wire, fields).tobytes(),
-                fields.tobytes(),
-            )
-            for contact in (leads.left, leads.right)
-        )
-        step = max(1, _POINTS_PER_CALL // len(fields))
-        for first in range(0, len(result), step):
-            wires = Chain(wire, chain.onsite[first : first + step], chain.pairing).compiled()
-            factors = core.zero_modes(wires, fields, scale, left[MIRROR], right, *settings)
-            advanced, retarded = _determinant(factors.transpose(2, 3, 1, 0, 4))
-            result[first : first + step, columns] = (advanced / retarded)[:, :count]
-    return np.clip(result, -1, 1)
+def ring_invariant(
+    wire: Nanowire,
+    zeeman: ArrayLike,
+    potential: ArrayLike | None = None,
+    *,
+    threads: int | None = None,
+) -> NDArray[np.int8]:
+    """The invariant of the wire closed to a ring: +1 trivial, -1 topological. It needs no leads.
+
+    It is the product of the ground-state parities with a periodic and an antiperiodic closing
+    bond, and names a phase only where there is a gap. The arguments and the shape are those of
+    `splitting`.
+    """
+    problem = Problem(wire, zeeman, potential, threads)
+    with problem.solver("Ring invariant") as solver:
+        return problem.as_asked(solver.ring_invariant()).astype(np.int8)
 
 
-def _determinant(matrix: Floats) -> Floats:
-    """Laplace's expansion over the first two axes, which is far faster than LAPACK for 4 × 4."""
+def decay_length(
+    wire: Nanowire,
+    zeeman: ArrayLike,
+    potential: ArrayLike | None = None,
+    *,
+    threads: int | None = None,
+) -> Floats:
+    """The length in µm over which the slowest zero-energy solution's amplitude falls by e.
 
-    def minor(row: int, left: int, right: int) -> Floats:
-        return (
-            matrix[row, left] * matrix[row + 1, right] - matrix[row, right] * matrix[row + 1, left]
-        )
-
-    total = np.zeros(matrix.shape[2:])
-    for a, b, c, d in ((0, 1, 2, 3), (0, 2, 3, 1), (0, 3, 1, 2)):  # even permutations
-        total += minor(0, a, b) * minor(2, c, d) + minor(0, c, d) * minor(2, a, b)
-    return total
+    It is the inverse of the smallest Lyapunov exponent of the wire repeated without end, so a
+    clean wire of any length gives the bulk's value. It diverges at a transition, and is infinite
+    if a wave travels. The arguments and the shape are those of `splitting`.
+    """
+    problem = Problem(wire, zeeman, potential, threads)
+    with problem.solver("Decay length") as solver:
+        rate = problem.as_asked(solver.slowest_decay())
+    endless = np.full_like(rate, np.inf)
+    return np.divide(wire.spacing / 1000, rate, out=endless, where=rate > _SLOWEST_DECAY)
 
 
 def _by_banded_solve(
-    chain: Chain, index: int, leads: Leads, zeeman: float, pairing_scale: float
+    wire: Nanowire, zeeman: float, potential: Floats, leads: Leads, dissipation: float, end: int
 ) -> float:
-    """TV = det(1 + (Σ_L† - Σ_L) G), with G = (H + Σ_L + Σ_R)⁻¹ on the first site.
+    """TV = det(1 + (Σ† - Σ) G), with G = (H + Σ_L + Σ_R)⁻¹ on that lead's site.
 
     The matrix is real in the basis (v, u) of the two Majorana sectors.
     """
     from scipy.linalg import solve_banded
 
-    t, s, one = chain.wire.hopping, chain.wire.spin_orbit, np.eye(2)
-    flip = np.array([[0.0, 1], [-1, 0]])
-    sigma = self_energy(t, s, np.array([leads.left.mu, leads.right.mu]), np.full(2, zeeman))
-    left, right = sigma[[[2, 1], [1, 0]], 0], sigma[[[0, 1], [1, 2]], 1]
+    problem, one, flip = Problem(wire, zeeman, potential), np.eye(2), np.array([[0.0, 1], [-1, 0]])
+    (potentials,), pairing, (first, _) = problem.with_barriers(leads)
+    fillings = np.array(problem.lead_mus(leads, matched=False))
+    left, right = lead_self_energy(wire, fillings, np.full(2, zeeman))[0]
+    sigmas, (scale, shift) = (left[::-1, ::-1], right), wire.self_energy(zeeman, 1j * dissipation)
+    loss = np.imag(shift) * np.abs(pairing)
+    loss[first : first + wire.sites] += dissipation
 
-    blocks = np.multiply.outer(chain.onsite[index], np.eye(4)) + zeeman * np.kron(one, 1 - one)
-    blocks += np.multiply.outer(chain.pairing * pairing_scale, np.kron(np.diag([1, -1]), flip))
-    for site, lead in ((0, left), (-1, right)):
-        blocks[site] += np.kron(one, lead.real) - np.kron(flip, lead.imag)
-    hop = np.kron(one, -t * one - s * flip)
+    blocks = np.multiply.outer(2 * wire.hopping - wire.mu + potentials, np.eye(4))
+    blocks += zeeman * np.kron(one, 1 - one) + np.multiply.outer(loss, np.kron(flip, one))
+    blocks += np.multiply.outer(pairing * np.real(scale), np.kron(np.diag([1, -1]), flip))
+    for site, sigma in zip((0, -1), sigmas, strict=True):
+        blocks[site] += np.kron(one, sigma.real) - np.kron(flip, sigma.imag)
+    hop = np.kron(one, -wire.hopping * one - wire.spin_orbit * flip)
 
     band = np.zeros((15, len(blocks), 4))
     for row, column in np.ndindex(4, 4):
         band[7 + row - column, :, column] = blocks[:, row, column]
         band[3 + row - column, 1:, column] = hop[row, column]
         band[11 + row - column, :-1, column] = hop[column, row]
-    green = solve_banded((5, 5), band.reshape(15, -1)[2:-2], np.eye(4 * len(blocks), 4))[:4]
-    return np.linalg.det(np.eye(4) + 2 * np.kron(flip, left.imag) @ green)
+    start = end * 4 * (len(blocks) - 1)
+    sources = np.eye(4 * len(blocks), 4, -start)
+    green = solve_banded((5, 5), band.reshape(15, -1)[2:-2], sources)[start : start + 4]
+    return np.linalg.det(np.eye(4) + 2 * np.kron(flip, sigmas[end].imag) @ green)

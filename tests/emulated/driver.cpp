@@ -5,41 +5,47 @@
 
 #include "solvers/closed_wire.hpp"
 #include "solvers/open_wire.hpp"
+#include "solvers/thermal.hpp"
 
 using namespace majofast;
 
 namespace {
 
 std::vector<double> answer(const double* next) {
-  const auto take = [&](Index count) { return (next += count) - count; };
-  const auto integer = [&] { return static_cast<Index>(*take(1)); };
-  const Execution execution = {baseline::kernels, 2, [] {}};
+  const auto number = [&] { return *next++; };
+  const auto integer = [&] { return static_cast<Index>(number()); };
+  const auto array = [&] {
+    const std::size_t size = integer();
+    return std::span((next += size) - size, size);
+  };
+  const Execution execution = {baseline::kernels, 2, [](double) {}};
 
-  const Index job = integer(), count = integer(), sites = integer(), points = integer();
-  const Wires wires = {*take(1), *take(1), take(count * sites), take(sites), count, sites};
-  const FieldGrid fields = {take(points), take(points), points};
+  const Index job = integer();
+  const Wires::Settings settings = {number(), number(), number() != 0, integer(), integer()};
+  const auto pairing = array(), potentials = array(), table = array();
+  const Wires wires(settings, pairing, potentials.data(), potentials.size() / pairing.size());
+  const Points points(reinterpret_cast<const Point*>(table.data()), table.size() / 6);
   std::vector<double> result;
   const auto output = [&](Index per_point) {
-    result.resize(count * points * per_point);
+    result.resize(wires.count() * points.size() * per_point);
     return result.data();
   };
   if (job == 0) {
-    const Index levels = integer();
-    lowest_levels(execution, wires, fields, static_cast<int>(levels), output(levels));
+    const Index curve_length = integer(), levels = integer();
+    lowest_levels(execution, wires, points, curve_length, static_cast<int>(levels), output(levels));
   } else if (job == 1) {
-    visibility_factors(execution, wires, fields, next, next + 6 * points, output(32));
+    visibility(execution, wires, points, output(1));
+  } else if (job == 2) {
+    ring_invariant(execution, wires, points, output(1));
+  } else if (const auto energies = array(); job == 3) {
+    conductances(execution, wires, points, energies, number(), output(8 * energies.size()));
+  } else if (job == 4) {
+    local_density(execution, wires, points, energies, number(),
+                  output(2 * energies.size() * wires.sites()));
   } else {
-    const Scattering scattering = {{fields.zeeman, fields.pairing_scale},
-                                   take(points),
-                                   take(6 * points),
-                                   take(6 * points),
-                                   take(6 * points),
-                                   take(6 * points),
-                                   points,
-                                   *take(1),
-                                   integer(),
-                                   integer()};
-    conductances(execution, wires, scattering, output(4));
+    const double thermal_energy = number();
+    thermal_conductances(execution, wires, points, energies, thermal_energy, number(),
+                         output(4 * energies.size()));
   }
   return result;
 }

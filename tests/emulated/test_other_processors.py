@@ -1,12 +1,13 @@
 """The reference values from kernels that this machine cannot run as they ship.
 
-NEON runs under QEMU. AVX-512's eight lanes run as portable vectors, which tests all but the two
+NEON runs under QEMU. AVX-512's eight lanes run as portable vectors, which tests all but the three
 intrinsics that differ.
 """
 
 import json
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,34 +18,50 @@ from majofast.wire.compiled import core
 
 ROOT = Path(__file__).parents[2]
 CASES = json.loads((ROOT / "tests/wire/reference.json").read_text())
+PARENTS = json.loads((ROOT / "tests/wire/parent.json").read_text())
+NATIVE = core.Call
 TARGETS = {
     "neon": (["aarch64-linux-gnu-g++", "-static"], ["qemu-aarch64"]),
     "eight lanes": (["g++", "-DMAJOFAST_PORTABLE_WIDTH=8", "-Wno-psabi"], []),
 }
 
 
-class RemoteCore:
-    """Stands in for the functions of majofast._core."""
+def sized(array):
+    return np.append(np.size(array), array)
 
-    def __init__(self, process):
-        self.process = process
 
-    def ask(self, job, wires, zeeman, *rest):
-        parts = (job, *wires[2].shape, len(zeeman), *wires, zeeman, *rest)
-        request = np.concatenate([np.ravel(part) for part in parts], dtype=np.float64)
-        self.process.stdin.write(np.append(len(request), request).tobytes())
+class RemoteCall:
+    """Stands in for majofast._core.Call."""
+
+    def __init__(self, process, *arguments):
+        self.process, self.self_energy = process, NATIVE(*arguments).self_energy
+        self.problem = np.hstack([*arguments[:4], *map(sized, arguments[4:7])])
+        self.shape, self.sites = (len(arguments[5]), len(arguments[6])), np.size(arguments[4])
+
+    def ask(self, job, *rest, shape=()):
+        request = np.hstack([job, self.problem, *rest], dtype=np.float64)
+        self.process.stdin.write(sized(request).tobytes())
         self.process.stdin.flush()
         (count,) = np.frombuffer(self.process.stdout.read(8))
-        return np.frombuffer(self.process.stdout.read(8 * int(count)))
+        return np.frombuffer(self.process.stdout.read(8 * int(count))).reshape(self.shape + shape)
 
-    def levels(self, wires, zeeman, scale, count, *_):
-        return self.ask(0, wires, zeeman, scale, count).reshape(-1, len(zeeman), count), {}
+    def levels(self, curve_length, count):
+        return self.ask(0, curve_length, count, shape=(count,)), {}
 
-    def zero_modes(self, wires, zeeman, *rest):
-        return self.ask(1, wires, zeeman, *rest[:-2]).reshape(-1, 2, 4, 4, len(zeeman))
+    def visibility(self):
+        return self.ask(1)
 
-    def scatter(self, wires, zeeman, *rest):
-        return self.ask(2, wires, zeeman, *rest[:-2]).reshape(-1, 4, len(zeeman))
+    def ring_invariant(self):
+        return self.ask(2)
+
+    def conductances(self, energies, dissipation):
+        return self.ask(3, sized(energies), dissipation, shape=(-1, 8))
+
+    def local_density(self, energies, dissipation):
+        return self.ask(4, sized(energies), dissipation, shape=(-1, 2, self.sites))
+
+    def thermal_conductances(self, biases, *rest):
+        return self.ask(5, sized(biases), *rest, shape=(-1, 4)), 0
 
 
 @pytest.fixture(scope="module", params=TARGETS)
@@ -54,20 +71,20 @@ def remote(request, tmp_path_factory):
         if not shutil.which(program):
             pytest.skip(f"needs {program}")
     folder = tmp_path_factory.mktemp("driver")
-    sources = [Path(__file__).with_name("driver.cpp"), ROOT / "csrc/kernels/kernels.cpp"]
-    sources += [path for path in ROOT.glob("csrc/solvers/*.cpp") if path.stem != "dispatch"]
-    flags = ["-std=c++20", "-O2", "-pthread", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror"]
+    parts = [Path(__file__).with_name("driver.cpp"), ROOT / "csrc/kernels/kernels.cpp"]
+    parts += [path for path in ROOT.glob("csrc/solvers/*.cpp") if path.stem != "dispatch"]
+    source = folder / "all.cpp"  # one unit reads the standard headers once
+    source.write_text("".join(f'#include "{path}"\n' for path in parts))
+    flags = ["-std=c++20", "-O1", "-pthread", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror"]
     flags += ["-DMAJOFAST_ISA=baseline", f"-I{ROOT / 'csrc'}"]
-    subprocess.run([*compiler, *flags, *sources, "-o", folder / "driver"], check=True)
+    subprocess.run([*compiler, *flags, source, "-o", folder / "driver"], check=True)
 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with (
         subprocess.Popen([*emulator, folder / "driver"], **pipes) as process,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setattr(core, "Wires", lambda *arrays: arrays)
-        for name in ("levels", "zero_modes", "scatter"):
-            patch.setattr(core, name, getattr(RemoteCore(process), name))
+        patch.setattr(core, "Call", partial(RemoteCall, process))
         yield
 
 
@@ -84,3 +101,19 @@ def test_reference(case):
     if "bias" in case:
         for name, found in mf.conductance(*given, bias=case["bias"], leads=leads).items():
             assert np.abs(found.values - case[name]).max() <= 1e-6
+
+
+@pytest.mark.usefixtures("remote")
+@pytest.mark.parametrize("case", PARENTS[2::2], ids=lambda case: case["name"])
+def test_parent(case, monkeypatch):
+    given = mf.Nanowire(**case["wire"]), case["zeeman"], case["potential"]
+    assert np.abs(mf.spectrum(*given, levels=2) - case["levels"]).max() <= 1e-9
+    assert mf.ring_invariant(*given).tolist() == case["ring_invariant"]
+    density = mf.ldos(*given, energy=case["ldos_energy"], dissipation=case["ldos_dissipation"])
+    assert np.abs(density[-1] - case["ldos_at_last_field"]).max() <= 1e-6
+    options = {"leads": mf.Leads(**case["leads"]), "dissipation": case["dissipation"]}
+    for name, found in mf.conductance(*given, bias=case["bias"], **options).items():
+        assert np.abs(found.values - case[name]).max() <= 1e-6
+    warm = mf.conductance(*given, temperature=0.1, **options)
+    monkeypatch.setattr(core, "Call", NATIVE)
+    assert np.abs(warm - mf.conductance(*given, temperature=0.1, **options)).to_array().max() < 1e-5

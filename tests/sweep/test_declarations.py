@@ -34,7 +34,7 @@ BASE = {
     "outputs": ["conductance"],
     "bias": [0.05],
 }
-APART = {}
+APART = {f"normal_conductance{end}": {"barrier_height": 0} for end in ("", "_right")}
 
 
 def results(settings):
@@ -74,6 +74,44 @@ def test_the_sweep_layer_names_no_parameter_and_no_output():
         used = {node.value for node in nodes if isinstance(node, ast.Constant)}
         used |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
         assert not used & (names - {"kind"}), path  # NumPy's types have a kind too
+
+
+def test_the_indicators_of_a_named_device_are_outputs(run):
+    names = [
+        "ring_invariant",
+        "decay_length",
+        "bulk_gap",
+        "thermal_conductance",
+        "transport_gap",
+        "ldos",
+    ]
+    axes = {
+        "bias": "-0.4:0.4:21",
+        "energy": [0, 0.1],
+        "position": [0, 0.5, 1],
+        "map_zeeman": [0.3, 1],
+    }
+    settings = BASE | axes | {"outputs": names, "device": "InAs-Al", "dissipation": 0.01}
+    path = run(SweepConfig(**settings))
+    row, (wire, leads, potential) = open_sweep(path).squeeze(), SweepFile(path).device(0)
+    assert wire.parent_gap == 0.3
+    given, on_map = (wire, BASE["zeeman"], potential), (wire, [0.3, 1], potential)
+    maps = mf.conductance(*on_map, bias=np.linspace(-0.4, 0.4, 21), leads=leads, dissipation=0.01)
+    for name, expected in {
+        "ring_invariant": mf.ring_invariant(*given),
+        "decay_length": mf.decay_length(*given),
+        "bulk_gap": mf.bulk_gap(wire, BASE["zeeman"]),
+        "thermal_conductance": mf.thermal_conductance(*given, leads=leads, dissipation=0.01),
+        "transport_gap": mf.transport_gap(maps),
+        "ldos": mf.ldos(*on_map, energy=[0, 0.1], dissipation=0.01)[..., [0, 20, 39]],
+    }.items():
+        np.testing.assert_allclose(row[name], expected, rtol=1e-6, err_msg=name)
+    for change, message in (
+        ({"dissipation": 0}, "needs a broadening"),
+        ({"bias": [0.1]}, "both signs"),
+    ):
+        with pytest.raises(InputError, match=message):
+            check_new(SweepConfig(**settings | change))
 
 
 def test_a_new_output_is_one_entry(small, run, monkeypatch):

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -62,6 +63,21 @@ def test_any_kind_of_array_works(solve):
         (lambda: mf.gaussian_disorder(WIRE, 1, seed=-1), "seed"),
         (lambda: mf.end_dot(WIRE, 0.06, 1, end="both"), "leaves nothing"),
         (lambda: mf.parameter_map(WIRE, 1, mu=0, temperature=1), "give a bias"),
+        (lambda: mf.Leads(barrier_height=10), "give barrier_sites too"),
+        (lambda: replace(mf.Leads(), barrier_height=(0, 10)), "give barrier_sites too"),
+        (lambda: mf.Leads(normal_conductance=0.5), "give barrier_sites too"),
+        (lambda: mf.Leads(None, 1, 5.0, 0.5), "give one of them"),
+        (lambda: mf.conductance(WIRE, 1, leads=mf.Leads(None, 1, 0, 1.9)), "pass at most 1.09"),
+        (lambda: mf.Leads(ends="top"), "ends is 'top'"),
+        (lambda: mf.visibility(WIRE, 1, leads=mf.Leads(ends="left")), "use ring_invariant"),
+        (lambda: mf.thermal_conductance(WIRE, 1, leads=mf.Leads(ends="left")), "each end"),
+        (lambda: mf.Nanowire(1, parent_gap=-0.3), "parent_gap must be a positive"),
+        (lambda: mf.Nanowire.named("InSb", 1), "must be one of 'paper', 'InAs-Al'"),
+        (lambda: mf.hamiltonian(mf.Nanowire.named("InAs-Al", 1), 0), "give such an energy="),
+        (lambda: mf.ldos(WIRE, 1), "such as dissipation=0.004"),
+        (lambda: mf.ldos(WIRE, range(9999), energy=range(9999), dissipation=1), "over the limit"),
+        (lambda: mf.transport_gap(mf.conductance(WIRE, 1)), "biases of both signs"),
+        (lambda: mf.transport_gap(np.zeros(3)), "g_lr or g_rl"),
     ],
 )
 def test_bad_input_is_named(call, message):
@@ -84,13 +100,19 @@ def test_extreme_input_gives_finite_numbers():
 
 
 def test_the_core_checks_shapes_itself():
-    wires, one = core.Wires(25.0, 2.5, np.zeros((1, 3)), np.zeros(3)), np.zeros(1)
-    with pytest.raises(ValueError, match="onsite"):
-        core.Wires(25.0, 2.5, np.zeros((1, 3)), np.zeros(4))
-    with pytest.raises(ValueError, match="self-energy"):
-        core.zero_modes(wires, one, one, np.zeros(6), np.zeros(6), "baseline", 1)
-    with pytest.raises(ValueError, match="instruction set"):
-        core.parity(wires, one, one, "mmx", 1)
+    def call(potentials=(1, 3), points=(4, 6), name="baseline"):
+        arrays = np.zeros(3), np.zeros(potentials), np.ones(points)
+        return core.Call(25.0, 2.5, False, (0, 0), *arrays, name, 1, float)
+
+    for wrong, message in [
+        (lambda: call(potentials=(1, 4)), "potentials must be"),
+        (lambda: call(points=(4, 5)), "points"),
+        (lambda: call(name="mmx"), "instruction set"),
+        (lambda: call().levels(3, 1), "curves must be whole"),
+        (lambda: call().states(np.zeros((1, 5, 1))), "another call"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            wrong()
 
 
 def test_an_unknown_instruction_set_is_refused(monkeypatch):

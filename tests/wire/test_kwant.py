@@ -27,17 +27,6 @@ every_device = pytest.mark.parametrize(
 )
 
 
-def kwant_conductances(system, energy):
-    matrix = kwant.smatrix(system.finalized(), energy, check_hermiticity=False)
-    return [
-        (i == j) * matrix.submatrix((i, 0), (i, 0)).shape[0]
-        - matrix.transmission((i, 0), (j, 0))
-        + matrix.transmission((i, 1), (j, 0))
-        for i in (0, 1)
-        for j in (0, 1)
-    ]
-
-
 @every_device
 def test_visibility(wire, potential, leads):
     expected = mf.visibility(wire, FIELDS, potential, leads=leads, backend="kwant")
@@ -57,7 +46,7 @@ def test_hamiltonian_and_levels(wire, potential, leads):
 
 @every_device
 @pytest.mark.parametrize("dissipation", [0.0, 0.01])
-def test_conductance(wire, potential, leads, dissipation):
+def test_conductance(wire, potential, leads, dissipation, kwant_conductances):
     biases, fields = [-0.13, 0.0, 0.02], [0.0, -1.3]
     found = mf.conductance(
         wire, fields, potential, bias=biases, leads=leads, dissipation=dissipation

@@ -1,3 +1,7 @@
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -71,9 +75,10 @@ def test_twin_segments_are_told_apart(many_digits):
 def test_crowded_small_levels_take_the_safe_route():
     """Too small to square and too close for Lanczos. Without spin terms they are known exactly."""
     wire = mf.Nanowire(300.0, delta=0.002, alpha=0.0, mu=0.0)
-    exact = np.hypot(0.002, 4 * wire.hopping * np.sin(np.pi / (2 * wire.sites + 2)) ** 2)
-    level, operations = solve_levels(Problem(wire, 0.0, None), 1, 1)
-    assert operations["bisected"] == 1
+    wall = np.where(np.arange(wire.sites) == 0, 1e9, 0)  # which makes the plain counts coarse
+    exact = np.hypot(0.002, 4 * wire.hopping * np.sin(np.pi / (2 * wire.sites)) ** 2)
+    level, operations = solve_levels(Problem(wire, 0.0, wall), 1)
+    assert operations["precise_counts"] > 0
     assert level.item() == pytest.approx(exact, abs=1e-9, rel=0)
 
 
@@ -100,26 +105,75 @@ def test_results_do_not_depend_on_threads_batch_or_order():
     wire = mf.Nanowire(2.0)
     potentials = np.array([noise(wire, sigma, seed) for seed, sigma in enumerate((0.5, 2, 5))])
     shuffle = np.random.default_rng(0).permutation(len(FIELDS))
-    for solve in (mf.splitting, mf.visibility):
+    for solve in (
+        mf.splitting,
+        mf.spectrum,
+        mf.visibility,
+        mf.decay_length,
+        mf.thermal_conductance,
+    ):
+        one_field = [solve(wire, 1.3, potential) for potential in potentials]
+        assert np.array_equal(solve(wire, 1.3, potentials), one_field)
         alone = np.array([solve(wire, FIELDS, potential, threads=1) for potential in potentials])
         assert np.array_equal(solve(wire, FIELDS, potentials, threads=5), alone)
         assert np.array_equal(solve(wire, -FIELDS[shuffle], potentials), alone[:, shuffle])
 
 
-def test_operation_counts_over_the_papers_range(monkeypatch):
-    """Guards the speed without a clock: a cold start at every field needs over twice the passes."""
+def operations_per_point(problems, levels=1):
+    totals, points = Counter(), 0
+    for problem in problems:
+        totals.update(solve_levels(problem, levels)[1])
+        points += problem.size * levels
+    return {name: total / points for name, total in totals.items()}
+
+
+def test_operation_counts(monkeypatch):
+    """Guards the speed without a clock. Bisection would need some 30 counts for each level."""
     monkeypatch.setenv("MAJOFAST_ISA", "baseline")  # the same two lanes on every machine
-    totals, points = dict.fromkeys(("factorisations", "passes", "certificates", "bisected"), 0), 0
-    for length in (1.0, 5.0, 12.0):
-        wire = mf.Nanowire(length)
-        potentials = [noise(wire, sigma) for sigma in (0.2, 1, 3, 6)]
-        for name, count in solve_levels(Problem(wire, FIELDS, potentials), 1, None)[1].items():
-            totals[name] += count
-        points += len(potentials) * len(FIELDS)
-    assert totals["factorisations"] < 1.3 * points
-    assert totals["passes"] < 9 * points
-    assert 0.5 * points < totals["certificates"] < 1.1 * points
-    assert totals["bisected"] == 0
+    wires = [mf.Nanowire(length) for length in (1.0, 5.0, 12.0)]
+    paper = [Problem(w, FIELDS, [noise(w, sigma) for sigma in (0.2, 1, 3, 6)]) for w in wires]
+    lowest = operations_per_point(paper)
+    assert lowest["counts"] < 3.1
+    assert lowest["factorisations"] < 0.25
+    assert lowest["passes"] < 1.5
+    assert lowest["precise_counts"] == 0
+    higher = operations_per_point(paper, 4)
+    assert higher["counts"] < 4.6
+    assert higher["precise_counts"] < 0.1
+
+    wire = wires[1]
+    along_mu = operations_per_point([Problem(wire, 1.0, noise(wire, 1), mu=FIELDS)])
+    assert along_mu["counts"] < 3.1
+    assert along_mu["factorisations"] < 0.5
+    dressed = replace(wire, parent_gap=0.3)
+    with_parent = operations_per_point([Problem(dressed, FIELDS, noise(wire, 1))])
+    assert with_parent["counts"] < 3.5
+    assert with_parent["precise_counts"] == 0
+
+
+@pytest.mark.usefixtures("every_instruction_set")
+def test_a_batch_of_wires_fills_the_lanes():
+    wire = mf.Nanowire(3.0)
+    potentials = np.random.default_rng(0).standard_normal((256, wire.sites))
+    work = operations_per_point([Problem(wire, 1.3, potentials, threads=1)])
+    assert work["factorisations"] < 1.1
+    assert work["counts"] < 1.5
+
+
+@pytest.mark.parametrize("sites", [1, 2, 3, 5])
+@pytest.mark.parametrize("height", [1e2, 1e4, 1e6])
+def test_short_wires_under_huge_potentials(sites, height, many_digits):
+    wire, random = mf.Nanowire(sites / 100), np.random.default_rng(sites)
+    for shape in (np.ones(sites), (-1.0) ** np.arange(sites), random.uniform(-1, 1, sites)):
+        for field in (0.0, 0.7):
+            for k, level in enumerate(
+                mf.spectrum(wire, field, height * shape, levels=2 * sites)[0]
+            ):
+                error = max(1e-9, 2e-15 * level)
+                below = partial(
+                    many_digits.levels_below, wire=wire, zeeman=field, potential=height * shape
+                )
+                assert below(level - error) <= k < below(level + error)
 
 
 def test_parity_counts_the_filled_levels_of_a_normal_wire():

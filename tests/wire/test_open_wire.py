@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import majofast as mf
+from majofast.wire.energies import distinct_sizes
+from majofast.wire.problem import Problem
 
 PROBE = mf.Leads(barrier_sites=2, barrier_height=10.0)
 KELVIN = 0.08617333262
@@ -84,28 +86,52 @@ def test_a_resonance_far_narrower_than_the_step_keeps_its_area(barrier_sites):
     assert warm.g_ll.values[0] == pytest.approx(expected, rel=0.01)
 
 
-def test_a_map_holds_the_single_results():
-    wire, mus, fields = mf.Nanowire(0.6), [0.5, -0.2], [1.0, 0.0, 0.4]
-    potential = np.random.default_rng(4).standard_normal((2, wire.sites))
-    data = mf.parameter_map(wire, fields, potential, mu=mus, bias=[0.0, 0.1], leads=PROBE)
-    assert data.g_lr.dims == ("wire", "mu", "zeeman", "bias")
-    line, gated = data.sel(mu=-0.2), mf.Nanowire(0.6, mu=-0.2)
-    assert np.array_equal(line.splitting, mf.splitting(gated, fields, potential))
-    assert np.array_equal(line.visibility, mf.visibility(gated, fields, potential, leads=PROBE))
-    single = mf.conductance(gated, fields, potential, bias=[0.0, 0.1], leads=PROBE)
-    assert np.array_equal(line.g_lr, single.g_lr)
+def graded_average(wire, field, potential, biases, thermal_energy, **options):
+    """Gauss panels that are halved until the zero-temperature conductance is a polynomial."""
+    nodes, weights = np.polynomial.legendre.leggauss(16)
+    last_terms = np.linalg.inv(np.polynomial.legendre.legvander(nodes, 15))[-2:]
+    width, total = 4 * thermal_energy, 0
+    edges = np.arange(biases.min() - 18 * thermal_energy, biases.max() + 18 * thermal_energy, width)
+    while len(edges):
+        energy = edges[:, None] + width * (nodes + 1) / 2
+        g = mf.conductance(wire, field, potential, bias=energy.ravel(), **options).to_array().values
+        g = g.reshape(4, *energy.shape)
+        rough = width * np.sqrt(np.abs(g @ last_terms.T).max(axis=(0, 2))) > 1e-6 * thermal_energy
+        distance = np.abs(energy[~rough, :, None] - biases) / thermal_energy
+        kernel = np.exp(-distance) / (1 + np.exp(-distance)) ** 2 / thermal_energy
+        total += np.einsum("qpn,n,pnb->qb", g[:, ~rough], weights * width / 2, kernel)
+        width /= 2
+        edges = (edges[rough, None] + [0, width]).ravel()
+    return total
 
 
-def test_gap_protocol_layout(tmp_path):
-    bias = np.linspace(0.02, -0.02, 5)
-    data = mf.parameter_map(mf.Nanowire(0.6), [1.0, 0.0], mu=[2.0, 1.0], bias=bias)
-    protocol = mf.to_gap_protocol(data, g_factor=-10, lever_arm=50, mu_at_zero_gate=1.0)
-    assert protocol.g_rl.dims == ("cutter_pair_index", "B", "V", "bias")
-    assert protocol.B.values == pytest.approx([0, 3.4552], abs=1e-4)
-    assert protocol.V.values == pytest.approx([0, 0.02])
-    assert protocol.g_rl[0, 1, 0, 0] == data.g_rl.sel(zeeman=1.0, mu=1.0, bias=-0.02)
-    assert protocol.L_SI[0, 1, 1] == data.visibility.sel(zeeman=1.0, mu=2.0)
-    protocol.to_netcdf(tmp_path / "map.nc", engine="h5netcdf")
-    for unfit in (data.isel(bias=[0, 4]), data.isel(bias=[0, 1])):
-        with pytest.raises(mf.InputError, match="symmetric about zero"):
-            mf.to_gap_protocol(unfit, g_factor=10, lever_arm=50)
+@pytest.mark.parametrize("seed", range(16))
+def test_thermal_averages_of_random_devices(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    monkeypatch.setenv("MAJOFAST_ISA", str(random.choice(mf.instruction_sets())))
+    parent_gap = [None, 0.25][seed % 2]
+    wire = mf.Nanowire(random.choice([0.3, 1.5, 4]), parent_gap=parent_gap, closing_field=2.5)
+    potential = random.choice([0, 0.5, 3]) * random.standard_normal(wire.sites)
+    options = {
+        "leads": mf.Leads(random.choice([0.2, 25]), 2, random.choice([0, 10, 100])),
+        "dissipation": random.choice([0, 0, 0.002]),
+    }
+    field, kelvin = random.choice([0, 0.5, 1.3]), random.choice([0.01, 0.03, 0.3])
+    biases = np.linspace(-0.3, 0.26, 29)
+    found = mf.conductance(wire, field, potential, bias=biases, temperature=kelvin, **options)
+    expected = graded_average(wire, field, potential, biases, KELVIN * kelvin, **options)
+    assert found.to_array().values[:, 0] == pytest.approx(expected, abs=1e-5, rel=0)
+
+
+@pytest.mark.parametrize(("length", "most"), [(3.0, 330), (30.0, 1500)])
+def test_a_thermal_trace_needs_few_energies(length, most):
+    """Resolving the resonances by halving alone takes 2,500 and 30,000."""
+    wire, fields = mf.Nanowire(length), np.linspace(0, 2, 8)
+    potential = np.random.default_rng(0).standard_normal(wire.sites)
+    with Problem(wire, fields, potential).solver("", PROBE) as solver:
+        _, energies = solver.thermal_conductances(np.linspace(-0.3, 0.3, 161), KELVIN * 0.03, 0)
+    assert energies < most * len(fields)
+
+
+def test_a_symmetric_bias_grid_is_solved_once_for_both_signs():
+    assert len(distinct_sizes(np.linspace(-0.3, 0.3, 161), mf.Nanowire(1.0))[0]) == 81

@@ -36,3 +36,20 @@ class TestCore:
 def test_scipy_backend(case):
     found = mf.visibility(*arguments(case), leads=mf.Leads(**case["leads"]), backend="scipy")
     assert found == pytest.approx(case["visibility"], abs=1e-7, rel=0)
+
+
+@pytest.mark.usefixtures("every_instruction_set")
+def test_parent(parent_case):
+    case, (wire, zeeman, potential) = parent_case, arguments(parent_case)
+    given, leads = (wire, zeeman, potential), mf.Leads(**case["leads"])
+    found = {
+        "levels": (mf.spectrum(*given, levels=2), 1e-9),
+        "visibility": (mf.visibility(*given, leads=leads), 1e-7),
+        "ring_invariant": (mf.ring_invariant(*given), 0),
+    }
+    maps = mf.conductance(*given, bias=case["bias"], leads=leads, dissipation=case["dissipation"])
+    found |= {name: (values, 1e-6) for name, values in maps.items()}
+    density = mf.ldos(*given, energy=case["ldos_energy"], dissipation=case["ldos_dissipation"])
+    found["ldos_at_last_field"] = density[-1], 1e-6
+    for name, (values, tolerance) in found.items():
+        assert np.abs(np.asarray(values) - case[name]).max() <= tolerance, name

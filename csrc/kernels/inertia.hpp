@@ -1,0 +1,173 @@
+// Block LDLᵀ of Aᵀ Z⁻¹ A - E² Z, with nothing stored. By Sylvester's law its negative pivots count
+// the levels below E, and their product is the determinant.
+//
+// The rows so far leave a quadratic form on two sites. Written in the values there, its entries are
+// of order 1 and round by ε. Written in one value and the difference from the site behind, they are
+// as small as the energies above the band's bottom, and a slow wave's difference is small too. That
+// resolves far smaller levels, unless some site lies high above the band.
+#pragma once
+
+#include "double_double.hpp"
+#include "wire.hpp"
+
+namespace majofast::MAJOFAST_ISA {
+
+// ψᵀ a ψ + 2 dᵀ b ψ + dᵀ c d, with ψ on one site and d the difference from the site behind, or
+// minus the value there.
+template <class Number>
+struct Form {
+  Symmetric<Number> a;
+  Block<Number> b;
+  Symmetric<Number> c;
+};
+
+// Of a pivot P, with the divisions started: they run while the other vectors take their turn.
+template <class Number>
+struct Pivot {
+  Number p01, d0, d1;
+
+  MAJOFAST_INLINE Factored<Number> inverse() const { return {-p01 * d0, d0, d1}; }
+};
+
+struct Inertia {
+  Mask negatives = {}, exponent = {};
+  Vec mantissa = splat(1), growth = splat(1);
+
+  template <class Number>
+  MAJOFAST_INLINE Pivot<Number> start(const Symmetric<Number>& p) {
+    const Number determinant = mul_sub_from(p.m01, p.m01, p.m00 * p.m11);
+    mantissa *= leading(determinant);
+    return {p.m01, reciprocal(p.m00), p.m00 / determinant};
+  }
+
+  template <class Number>
+  MAJOFAST_INLINE void count(const Pivot<Number>& pivot) {
+    const Vec d0 = leading(pivot.d0), d1 = leading(pivot.d1);
+    negatives += sign_bit(d0) + sign_bit(d1);
+    growth = max(larger_size(d0, d1), growth);
+  }
+
+  MAJOFAST_INLINE void normalise() {
+    const Mask excess = exponent_of(mantissa);
+    mantissa *= inverse_power(excess);
+    exponent += excess;
+  }
+};
+
+// Adds the row |e ψ + d - n|² / z and the term -shift |ψ|², where n plays d's part for the next
+// site. Returns the form over (ψ, n), given the inverse of d's pivot c + 1 / z.
+template <bool kDressed, class Number>
+MAJOFAST_INLINE Form<Number> eliminated(const Form<Number>& form, const Factored<Number>& inverse,
+                                        const Block<Number>& e, Number w, Number shift) {
+  const auto weighted = [&](const auto& x) {
+    if constexpr (kDressed)
+      return w * x;
+    else
+      return x;
+  };
+  const auto [m, d0, d1] = inverse;
+  const Block<Number> we = weighted(e), coupling = sheared(m, form.b + we);
+  const Block<Number> response = rows_scaled(d0, d1, coupling);
+  const Symmetric<Number> a = {form.a.m00 - shift, form.a.m01, form.a.m11 - shift};
+  const Number w01 = m * d1;
+  return {plus_gram(plus_gram(a, we, e), -coupling, response),
+          weighted(sheared_back(m, response)) + -we,
+          {w - weighted(weighted(mul_add(m, w01, d0))), -weighted(weighted(w01)),
+           w - weighted(weighted(d1))}};
+}
+
+// From (ψ, n) to the variables of the next site.
+template <bool kInDifferences, class Number>
+MAJOFAST_INLINE Form<Number> moved_on(const Form<Number>& form) {
+  const auto& [a, b, c] = form;
+  if constexpr (!kInDifferences) return {c, -transposed(b), a};
+  const Block<Number> next = {b.m00 - a.m00, b.m01 - a.m01, b.m10 - a.m01, b.m11 - a.m11};
+  return {a, next, {c.m00 - b.m00 - next.m00, c.m01 - b.m10 - next.m01, c.m11 - b.m11 - next.m11}};
+}
+
+// Few enough that the largest allowed energy cannot overflow the product of the pivots.
+constexpr Index kPivotsPerNormalisation = 4;
+
+template <class Number, bool kInDifferences, bool kDressed>
+struct Elimination {
+  Wire wire;
+  Vec energy;
+  Form<Number> form;
+  Pivot<Number> pivot;
+  Inertia inertia;
+
+  MAJOFAST_INLINE void begin(const Chain& chain, const Lanes& lanes, int first_lane) {
+    wire = Wire::at_energy<kDressed>(chain, lanes, first_lane);
+    if constexpr (kInDifferences) wire.flat -= 2;
+    energy = load(lanes.energy + first_lane) * chain.per_mev;
+    // The site behind is empty, so d is fixed.
+    const Number zero = Vec{};
+    form = {{zero, zero, zero}, {zero, zero, zero, zero}, {zero, zero, zero}};
+    pivot = {zero, zero, zero};
+    Block<Vec> e = wire.block(0);
+    if constexpr (kInDifferences) e.m00 += 1, e.m11 += 1;
+    take_row(0, e, pivot.inverse());
+  }
+
+  // Starts the pivot that the row of site j will need.
+  MAJOFAST_INLINE void prepare(Index j) {
+    const Number w = row_weight(j);
+    pivot = inertia.template start<Number>({form.c.m00 + w, form.c.m01, form.c.m11 + w});
+  }
+
+  MAJOFAST_INLINE void advance(Index j) {
+    inertia.count(pivot);
+    take_row(j, wire.block(j), pivot.inverse());
+  }
+
+  MAJOFAST_INLINE void end(Counts& counts, int first_lane) {
+    store(counts.growth + first_lane, inertia.growth);  // nothing follows the last pivot
+    inertia.count(inertia.start(form.c));
+    inertia.normalise();
+    // NaN follows an exactly singular pivot, which is not positive.
+    const Vec below = as_numbers(inertia.negatives), mantissa = inertia.mantissa;
+    store(counts.below + first_lane, mantissa == mantissa ? below : max(below, splat(1)));
+    store(counts.mantissa + first_lane, mantissa);
+    store(counts.exponent + first_lane, as_numbers(inertia.exponent));
+  }
+
+ private:
+  MAJOFAST_INLINE Vec row_weight(Index j) const { return reciprocal(wire.weight<kDressed>(j)); }
+
+  MAJOFAST_INLINE void take_row(Index j, const Block<Vec>& e, const Factored<Number>& inverse) {
+    const Vec z = wire.weight<kDressed>(j);
+    inertia.mantissa *= z * z;
+    form = moved_on<kInDifferences>(
+        eliminated<kDressed, Number>(form, inverse, {e.m00, e.m01, e.m10, e.m11}, row_weight(j),
+                                     Number(energy) * Number(energy * z)));
+  }
+};
+
+template <class Number, bool kInDifferences, bool kDressed>
+void count_levels(const Chain& chain, const Lanes& lanes, Counts& counts) {
+  Elimination<Number, kInDifferences, kDressed> vectors[kGroup];
+  const Index last = chain.size - 1;
+  MAJOFAST_UNROLL for (int g = 0; g < kGroup; ++g) {
+    vectors[g].begin(chain, lanes, g * kWidth);
+    if (last > 0) vectors[g].prepare(1);
+  }
+  for (Index j = 1; j < last; ++j) {
+    MAJOFAST_UNROLL for (auto& vector : vectors) vector.advance(j), vector.prepare(j + 1);
+    if (j % kPivotsPerNormalisation == 0) {
+      MAJOFAST_UNROLL for (auto& vector : vectors) vector.inertia.normalise();
+    }
+  }
+  MAJOFAST_UNROLL for (int g = 0; g < kGroup; ++g) {
+    vectors[g].inertia.normalise();
+    if (last > 0) vectors[g].advance(last);
+    vectors[g].end(counts, g * kWidth);
+  }
+}
+
+template <class Number, bool kInDifferences>
+void count(const Chain& chain, const Lanes& lanes, Counts& counts) {
+  chain.has_parent ? count_levels<Number, kInDifferences, true>(chain, lanes, counts)
+                   : count_levels<Number, kInDifferences, false>(chain, lanes, counts);
+}
+
+}  // namespace majofast::MAJOFAST_ISA

@@ -1,0 +1,164 @@
+// The wire's equation at any energy z. τz (H + Σ - z) has hopping -1. In the eigenbasis of τx, with
+// even and odd = (electron ± hole) / √2, a site's block is
+//   [[onsite, Vz σ + Σ_odd - z], [Vz σ + Σ_even - z, onsite]].
+// A fixed pairing has Σ_even = Δ = -Σ_odd. A parent has δζ and -δ/ζ, with ζ² = (Δp - z) / (Δp + z):
+// only one of them diverges at its gap, so nothing cancels there.
+#pragma once
+
+#include "frame.hpp"
+#include "leads.hpp"
+#include "wire.hpp"
+
+namespace majofast::MAJOFAST_ISA {
+
+struct NambuSite {
+  Vec onsite, flip;
+  Spinor on_even, on_odd;  // the real diagonals
+  Vec even_loss, odd_loss;
+};
+
+class NambuWire {
+ public:
+  NambuWire(const Chain& chain, const Lanes& lanes, double dissipation)
+      : wire_(chain, lanes),
+        energy_(load(lanes.energy) * chain.per_mev),
+        dissipation_(dissipation * chain.per_mev),
+        lossy_begin_(chain.lossy_begin),
+        lossy_end_(chain.lossy_end),
+        with_pairing_{wire_.pairing_scale},
+        against_pairing_{-wire_.pairing_scale} {
+    if (!chain.has_parent) return;
+    const Vec gap = load(lanes.parent_gap), energy = load(lanes.energy), loss = splat(dissipation);
+    const Complex ratio = Complex{gap - energy, -loss} * reciprocal(Complex{gap + energy, loss});
+    const Complex root = sqrt(choose(gap > 0, ratio, {splat(-1)}));
+    // At the gap itself, this is the limit to within rounding.
+    with_pairing_ = {squared_size(root) > 0 ? root.re : splat(1e-15), -abs(root.im)};
+    against_pairing_ = -reciprocal(with_pairing_);
+  }
+
+  MAJOFAST_INLINE NambuSite site(Index j) const {
+    const Site& site = wire_.sites[j];
+    const Vec size = splat(__builtin_fabs(site.pairing)), tilt = wire_.zeeman * site.sin;
+    const Complex minus_z = {-energy_,
+                             splat(lossy_begin_ <= j && j < lossy_end_ ? -dissipation_ : 0)};
+    const Complex even =
+        mul_add(size, site.pairing < 0 ? against_pairing_ : with_pairing_, minus_z);
+    const Complex odd = mul_add(size, site.pairing < 0 ? with_pairing_ : against_pairing_, minus_z);
+    return {wire_.onsite(j),
+            wire_.zeeman * site.cos,
+            {even.re + tilt, even.re - tilt},
+            {odd.re + tilt, odd.re - tilt},
+            even.im,
+            odd.im};
+  }
+
+  // A bound on the norm of site j's block
+  MAJOFAST_INLINE Vec norm(Index j) const {
+    const Vec pairing = abs(against_pairing_.re) + abs(against_pairing_.im);
+    const Vec shared = wire_.zeeman + energy_ + dissipation_;
+    return abs(wire_.onsite(j)) +
+           mul_add(pairing, splat(__builtin_fabs(wire_.sites[j].pairing)), shared);
+  }
+
+ private:
+  Wire wire_;
+  Vec energy_;
+  double dissipation_;
+  Index lossy_begin_, lossy_end_;
+  Complex with_pairing_, against_pairing_;
+};
+
+// A real column, or one part of a complex one.
+struct Nambu {
+  Spinor even, odd;
+};
+
+MAJOFAST_INLINE Nambu step(const NambuSite& site, const Nambu& here, const Nambu& behind) {
+  const Block<Vec> on_even = {site.on_even.up, site.flip, site.flip, site.on_even.down};
+  const Block<Vec> on_odd = {site.on_odd.up, site.flip, site.flip, site.on_odd.down};
+  return {plus_product(plus_product(-behind.even, site.onsite, here.even), on_odd, here.odd),
+          plus_product(plus_product(-behind.odd, site.onsite, here.odd), on_even, here.even)};
+}
+
+// c + sign · (the imaginary part of the site's block) x
+MAJOFAST_INLINE Nambu plus_loss(const Nambu& c, double sign, const NambuSite& site,
+                                const Nambu& x) {
+  return {plus_product(c.even, sign * site.odd_loss, x.odd),
+          plus_product(c.odd, sign * site.even_loss, x.even)};
+}
+
+// Takes the first eight rows of a column, this site's and those of the site behind, through the
+// slots. Without loss, the real and the imaginary part are two independent columns.
+template <bool kAbsorbs>
+MAJOFAST_INLINE void carry_column(Complex* rows, const NambuSite* sites, int begin, int end) {
+  struct Parts {
+    Nambu re, im;
+  };
+  const auto take = [](const Complex* x) {
+    return Parts{{{x[0].re, x[1].re}, {x[2].re, x[3].re}},
+                 {{x[0].im, x[1].im}, {x[2].im, x[3].im}}};
+  };
+  const auto put = [](Complex* x, const Parts& parts) {
+    const auto& [re, im] = parts;
+    x[0] = {re.even.up, im.even.up}, x[1] = {re.even.down, im.even.down};
+    x[2] = {re.odd.up, im.odd.up}, x[3] = {re.odd.down, im.odd.down};
+  };
+  Parts here = take(rows), behind = take(rows + 4);
+  leapfrog(begin, end, here, behind, [&](int slot, const Parts& from, Parts& to) {
+    const NambuSite& site = sites[slot];
+    if constexpr (kAbsorbs) {
+      to = {plus_loss(to.re, 1, site, from.im), plus_loss(to.im, -1, site, from.re)};
+    }
+    to = {step(site, from.re, to.re), step(site, from.im, to.im)};
+  });
+  put(rows, here), put(rows + 4, behind);
+}
+
+// Between (electron, hole) and (even, odd), either way
+MAJOFAST_INLINE void swap_basis(Complex* rows) {
+  const Vec norm = splat(0.70710678118654752);
+  for (int spin = 0; spin < 2; ++spin) {
+    const Complex first = rows[spin], second = rows[2 + spin];
+    rows[spin] = norm * (first + second), rows[2 + spin] = norm * (first - second);
+  }
+}
+
+// A lead's τz Σ over (electron, hole). A hole at +E is an electron at -E, reversed in time.
+struct NambuLead {
+  SelfEnergy blocks[2];
+
+  NambuLead(const SelfEnergy& at_energy, const SelfEnergy& at_opposite) {
+    const Symmetric<Complex>& sigma = at_opposite.sigma;
+    blocks[0] = at_energy;
+    blocks[1] = {{conjugate(sigma.m11), -conjugate(sigma.m01), conjugate(sigma.m00)},
+                 at_opposite.channels};
+  }
+
+  // sum += τz Σ site
+  MAJOFAST_INLINE void add_to(Complex* sum, const Complex* site) const {
+    for (int row = 0; row < 4; row += 2) {
+      const Symmetric<Complex>& sigma = blocks[row / 2].sigma;
+      sum[row] = plus_dot(sum[row], sigma.m00, site[row], sigma.m01, site[row + 1]);
+      sum[row + 1] = plus_dot(sum[row + 1], sigma.m01, site[row], sigma.m11, site[row + 1]);
+    }
+  }
+
+  // The eight rows of the solution that has unit vector c on the end site, as the walk takes them
+  void start_column(int c, Turn frame, Complex* rows) const {
+    for (int row = 0; row < 8; ++row) rows[row] = {splat(-(row == c))};
+    add_to(rows + 4, rows);
+    rows[c].re = splat(1);
+    swap_basis(rows), swap_basis(rows + 4), turn(frame, rows, 8);
+  }
+};
+
+struct NambuLeads {
+  NambuLead left, right;
+
+  static NambuLeads of(const Chain& chain, const Lanes& lanes) {
+    const LeadPair above(chain, lanes, 1), below(chain, lanes, -1);
+    return {{above.left, below.left}, {above.right, below.right}};
+  }
+};
+
+}  // namespace majofast::MAJOFAST_ISA

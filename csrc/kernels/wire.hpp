@@ -1,0 +1,64 @@
+// One vector of lanes as the kernels read it, site by site and in units of T.
+#pragma once
+
+#include "blocks.hpp"
+
+namespace majofast::MAJOFAST_ISA {
+
+struct Wire {
+  const Site* sites;
+  const double* const* potential;
+  bool several_potentials = false;
+  Vec per_mev, flat, zeeman, pairing_scale;
+  Vec dressing = {};
+
+  Wire() = default;
+  MAJOFAST_INLINE Wire(const Chain& chain, const Lanes& lanes, int first = 0)
+      : sites(chain.sites),
+        potential(lanes.potential + first),
+        per_mev(splat(chain.per_mev)),
+        flat(load(lanes.onsite + first) * per_mev),
+        zeeman(load(lanes.zeeman + first) * per_mev),
+        pairing_scale(load(lanes.pairing_scale + first)) {
+    for (int lane = 1; lane < kWidth; ++lane) several_potentials |= potential[lane] != potential[0];
+  }
+
+  // Below its gap, a parent's self-energy strengthens the pairing and gives each site a weight:
+  // the levels are singular values of Z^-½ A Z^-½, with A and Z taken at the level itself.
+  template <bool kDressed>
+  MAJOFAST_INLINE static Wire at_energy(const Chain& chain, const Lanes& lanes, int first = 0) {
+    Wire wire(chain, lanes, first);
+    if constexpr (kDressed) {
+      const Vec gap = load(lanes.parent_gap + first), energy = load(lanes.energy + first);
+      const Vec inverse_root = reciprocal(sqrt((gap - energy) * (gap + energy)));
+      wire.pairing_scale = gap * inverse_root;
+      wire.dressing = inverse_root / wire.per_mev;
+    }
+    return wire;
+  }
+
+  // Z_j
+  template <bool kDressed>
+  MAJOFAST_INLINE Vec weight(Index j) const {
+    if constexpr (!kDressed) return splat(1);
+    return mul_add(dressing, splat(__builtin_fabs(sites[j].pairing)), splat(1));
+  }
+
+  MAJOFAST_INLINE Vec onsite(Index j) const {
+    Vec value = splat(potential[0][j]);
+    if (several_potentials) [[unlikely]] {
+      MAJOFAST_UNROLL for (int lane = 1; lane < kWidth; ++lane) value[lane] = potential[lane][j];
+    }
+    return mul_add(value, per_mev, flat);
+  }
+
+  // D_j of interface.hpp
+  MAJOFAST_INLINE Block<Vec> block(Index j) const {
+    const Vec diagonal = onsite(j), sin = splat(sites[j].sin), cos = splat(sites[j].cos);
+    const Vec pairing = pairing_scale * sites[j].pairing;
+    return {mul_add(zeeman, sin, diagonal), mul_add(zeeman, cos, pairing),
+            mul_add(zeeman, cos, -pairing), mul_sub_from(zeeman, sin, diagonal)};
+  }
+};
+
+}  // namespace majofast::MAJOFAST_ISA

@@ -1,0 +1,304 @@
+#include "thermal.hpp"
+
+#include <atomic>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "scatterer.hpp"
+#include "vectors.hpp"
+
+namespace majofast {
+namespace {
+
+// Energies in this file are in units of kT.
+constexpr double kWindow = 16;  // the thermal kernel's weight beyond it is 2e-7
+constexpr double kWidestPanel = 18;
+constexpr double kWidestRule =
+    0.25;  // of a panel: the kernel and the numerators are smooth over it
+constexpr double kNarrowestRule = 1e-8;
+constexpr double kTolerance = 1e-5;  // of a panel's ∫ |error of the amplitudes| dE
+
+constexpr double kGaussNodes[kMaxWidth] = {
+    -0.9602898564975363, -0.7966664774136267, -0.5255324099163290, -0.1834346424956498,
+    0.1834346424956498,  0.5255324099163290,  0.7966664774136267,  0.9602898564975363};
+constexpr double kGaussWeights[kMaxWidth] = {
+    0.1012285362903763, 0.2223810344533745, 0.3137066458778873, 0.3626837833783620,
+    0.3626837833783620, 0.3137066458778873, 0.2223810344533745, 0.1012285362903763};
+
+// T_k at a panel's nodes, as [k][node]. So row 1 holds the nodes.
+const auto kChebyshev = [] {
+  std::array<double, kPanelNodes * kPanelNodes> table;
+  for (int i = 0; i < kPanelNodes * kPanelNodes; ++i) {
+    table[i] =
+        std::cos(std::numbers::pi * (i / kPanelNodes) * (i % kPanelNodes + 0.5) / kPanelNodes);
+  }
+  return table;
+}();
+
+struct Octet {
+  double re[kMaxWidth], im[kMaxWidth];
+};
+
+// With no pole inside this ellipse around [-1, 1], the Gauss rule errs by under 1e-6.
+constexpr Octet kEllipse = {{1.5, 1.06, 0, -1.06, -1.5, -1.06, 0, 1.06},
+                            {0, 0.79, 1.12, 0.79, 0, -0.79, -1.12, -0.79}};
+
+struct Interval {
+  double middle, half;
+
+  double at(double x) const { return middle + half * x; }
+  Interval part(int side) const { return {at(0.5 * side), half / 2}; }
+};
+
+// The ranges of |E| that the windows around the biases reach, as pairs of ends.
+std::vector<double> reached_energies(std::span<const double> biases) {
+  std::vector<double> sizes, ends;
+  for (const double bias : biases) sizes.push_back(std::abs(bias));
+  std::ranges::sort(sizes);
+  for (const double size : sizes) {
+    if (ends.empty() || size - kWindow > ends.back())
+      ends.insert(ends.end(), {std::max(size - kWindow, 0.0), 0});
+    ends.back() = size + kWindow;
+  }
+  return ends;
+}
+
+// A Gauss rule on part of a panel, in the panel's own variable.
+struct Rule {
+  double points[kMaxWidth], weights[kMaxWidth];
+  double inverse_squares[kMaxWidth];  // 1 / |q|²
+  double width, doubt;                // `doubt` is its part of the estimated error
+};
+
+class ThermalAverage {
+ public:
+  ThermalAverage(const Scatterer& scatterer, std::span<const double> biases, double thermal_energy)
+      : scatterer_(scatterer),
+        biases_(biases),
+        thermal_energy_(thermal_energy),
+        ends_(reached_energies(biases)),
+        values_(kValues),
+        scratch_((kPoles + 1) * kValues),
+        fit_{kPaddedAmplitudes, values_.data(), scratch_.data(), {}, 0} {}
+
+  // Returns the number of energies solved.
+  Index solve(const Job& job, double* result) {
+    std::fill_n(result, 4 * biases_.size(), 0.0);
+    const double gap = job.point->parent_gap / thermal_energy_;
+    for (std::size_t i = 0; i < ends_.size(); i += 2) {
+      const double cut = std::clamp(gap, ends_[i], ends_[i + 1]);
+      add_panels(ends_[i], cut);
+      add_panels(cut, ends_[i + 1]);
+    }
+    energies_ = 0;
+    while (!panels_.empty()) {
+      const Interval panel = panels_.back();
+      panels_.pop_back();
+      if (fit(job, panel)) {
+        integrate(panel, result);
+      } else {
+        panels_.insert(panels_.end(), {panel.part(-1), panel.part(1)});
+      }
+    }
+    return energies_;
+  }
+
+ private:
+  static constexpr Index kValues = 2 * kPanelNodes * kPaddedAmplitudes;
+
+  void add_panels(double begin, double end) {
+    const double count = std::ceil((end - begin) / kWidestPanel),
+                 half = (end - begin) / (2 * count);
+    for (double k = 0; k < count; ++k) panels_.push_back({begin + (2 * k + 1) * half, half});
+  }
+
+  // Whether the fit is good enough. If so, `rules_` resolve it.
+  bool fit(const Job& job, Interval panel) {
+    Job jobs[kPanelNodes];
+    for (int node = 0; node < kPanelNodes; ++node) {
+      jobs[node] = {job.wire, job.point,
+                    thermal_energy_ * panel.at(kChebyshev[kPanelNodes + node])};
+    }
+    std::fill_n(fit_.values, kValues, 0.0);
+    solve_at(jobs, [&](Index node, const ScatteringMatrix& matrix) {
+      double* re = fit_.values + 2 * node * kPaddedAmplitudes;
+      for (int k = 0; k < kAmplitudes; ++k) {
+        re[k] = matrix[k].real(), re[kPaddedAmplitudes + k] = matrix[k].imag();
+      }
+    });
+    scatterer_.kernels.fit_rational(kChebyshev.data(), fit_);
+    rules_.clear();
+    error_ = 0;
+    resolve(panel.half, {0, 1});
+    return !(error_ > kTolerance) && !(error_between_nodes(job, panel) > kTolerance);
+  }
+
+  // A few poles can mimic a band edge at every node, and still be wrong near the edge. So where
+  // poles come closer than the nodes are, the wire is solved again and compared.
+  double error_between_nodes(const Job& job, Interval panel) {
+    const auto is_narrow = [&](const Rule& rule) { return rule.width < panel.half / 6; };
+    const auto narrow_end = std::partition(rules_.begin(), rules_.end(), is_narrow);
+    const Index count = std::min<Index>(narrow_end - rules_.begin(), kMaxWidth);
+    if (count == 0) return 0;
+    std::ranges::partial_sort(rules_.begin(), rules_.begin() + count, narrow_end, std::greater(),
+                              &Rule::doubt);
+
+    Rule checks = {};
+    Job jobs[kMaxWidth];
+    for (Index k = 0; k < count; ++k) {
+      const Rule& rule = rules_[k];
+      const Index i = std::ranges::max_element(rule.inverse_squares) - rule.inverse_squares;
+      checks.points[k] = rule.points[i], checks.inverse_squares[k] = rule.inverse_squares[i];
+      jobs[k] = {job.wire, job.point, thermal_energy_ * panel.at(rule.points[i])};
+    }
+    double fitted[kMaxWidth][kConductances], errors[kMaxWidth] = {};
+    evaluate(checks, fitted);
+    solve_at({jobs, jobs + count}, [&](Index k, const ScatteringMatrix& matrix) {
+      const auto exact = matrix.conductances();
+      for (int i = 0; i < kConductances; ++i) {
+        errors[k] = std::max(errors[k], std::abs(exact[i] - fitted[k][i]) * rules_[k].width);
+      }
+    });
+    return std::accumulate(errors, errors + count, 0.0);
+  }
+
+  template <class Take>
+  void solve_at(std::span<const Job> jobs, Take take) {
+    scatterer_.solve(jobs, take);
+    energies_ += std::ssize(jobs);
+  }
+
+  // The fitted conductances at a rule's points.
+  void evaluate(const Rule& rule, double (*values)[kConductances]) const {
+    double sums[kConductances][kMaxWidth];
+    scatterer_.kernels.sum_numerators(fit_, kConductanceFormula.weights, rule.points, sums);
+    for (int i = 0; i < kMaxWidth; ++i) {
+      for (int k = 0; k < kConductances; ++k) {
+        const double value =
+            kConductanceFormula.constants[k] + sums[k][i] * rule.inverse_squares[i];
+        values[i][k] = std::min(std::max(value, -4.0), 4.0);
+      }
+    }
+  }
+
+  // Halves a part of the panel until no pole is near it.
+  void resolve(double scale, Interval part) {
+    if (error_ > kTolerance) return;
+    const double width = 2 * scale * part.half;
+    if (part.half > kWidestRule || (width > kNarrowestRule && has_pole_near(part))) {
+      resolve(scale, part.part(-1)), resolve(scale, part.part(1));
+      return;
+    }
+    Rule& rule = rules_.emplace_back();
+    Octet points = {};
+    for (int i = 0; i < kMaxWidth; ++i) points.re[i] = rule.points[i] = part.at(kGaussNodes[i]);
+    const auto [re, im] = denominator(points);
+    for (int i = 0; i < kMaxWidth; ++i) {
+      rule.weights[i] = width / 2 * kGaussWeights[i];
+      rule.inverse_squares[i] = 1 / (re[i] * re[i] + im[i] * im[i] + 1e-300);
+      rule.doubt +=
+          rule.weights[i] * std::min(fit_.misfit * std::sqrt(rule.inverse_squares[i]), 1.0);
+    }
+    rule.width = width;
+    error_ += rule.doubt;
+  }
+
+  // Around a root, q's phase turns fully, and so leaves any half-plane.
+  bool has_pole_near(Interval part) const {
+    Octet points = kEllipse;
+    for (int i = 0; i < kMaxWidth; ++i)
+      points.re[i] = part.at(points.re[i]), points.im[i] *= part.half;
+    const auto [re, im] = denominator(points);
+    const double mean_re = std::accumulate(re, re + kMaxWidth, 0.0);
+    const double mean_im = std::accumulate(im, im + kMaxWidth, 0.0);
+    for (int i = 0; i < kMaxWidth; ++i) {
+      if (re[i] * mean_re + im[i] * mean_im <= 0) return true;
+    }
+    return false;
+  }
+
+  // By Clenshaw's recurrence
+  Octet denominator(const Octet& x) const {
+    Octet sum = {}, older = {};
+    for (int l = kPoles; l >= 0; --l) {
+      const double factor = l ? 2 : 1;
+      for (int i = 0; i < kMaxWidth; ++i) {
+        const double re = factor * (x.re[i] * sum.re[i] - x.im[i] * sum.im[i]) - older.re[i];
+        const double im = factor * (x.re[i] * sum.im[i] + x.im[i] * sum.re[i]) - older.im[i];
+        older.re[i] = sum.re[i], sum.re[i] = fit_.denominator[l][0] + re;
+        older.im[i] = sum.im[i], sum.im[i] = fit_.denominator[l][1] + im;
+      }
+    }
+    return sum;
+  }
+
+  void integrate(Interval panel, double* result) {
+    // -f'(E - bias) = a / (1 + a)², where a is e^(E - middle) times a factor for each bias.
+    struct Window {
+      double factor;
+      int first_conductance;
+      double* sums;
+    };
+    std::vector<Window> windows;
+    for (const int sign : {1, -1}) {
+      const double middle = sign * panel.middle, reach = panel.half + kWindow;
+      auto bias = std::ranges::lower_bound(biases_, middle - reach);
+      for (; bias != biases_.end() && *bias <= middle + reach; ++bias) {
+        windows.push_back({std::exp(sign * (middle - *bias)), sign > 0 ? 0 : 4,
+                           result + 4 * (bias - biases_.begin())});
+      }
+    }
+    for (const Rule& rule : rules_) {
+      double values[kMaxWidth][kConductances], rise[kMaxWidth];
+      evaluate(rule, values);
+      for (int i = 0; i < kMaxWidth; ++i) rise[i] = std::exp(panel.half * rule.points[i]);
+      for (const auto& [factor, first, total] : windows) {
+        double kernel[kMaxWidth], sum[4] = {};
+        for (int i = 0; i < kMaxWidth; ++i) {
+          const double a = factor * rise[i];
+          kernel[i] = rule.weights[i] * a / ((1 + a) * (1 + a));
+        }
+        for (int i = 0; i < kMaxWidth; ++i) {
+          for (int k = 0; k < 4; ++k) sum[k] += kernel[i] * values[i][first + k];
+        }
+        for (int k = 0; k < 4; ++k) total[k] += sum[k];
+      }
+    }
+  }
+
+  Scatterer scatterer_;
+  std::span<const double> biases_;
+  double thermal_energy_, error_ = 0;
+  Index energies_ = 0;
+  std::vector<double> ends_;
+  Scratch values_, scratch_;
+  RationalFit fit_;
+  std::vector<Interval> panels_;
+  std::vector<Rule> rules_;
+};
+
+}  // namespace
+
+Index thermal_conductances(const Execution& execution, const Wires& wires, Points points,
+                           std::span<const double> biases, double thermal_energy,
+                           double dissipation, double* result) {
+  if (biases.empty()) return 0;
+  // Below this the window is lost in the rounding of the bias.
+  thermal_energy =
+      std::max({thermal_energy, -1e-13 * biases.front(), 1e-13 * biases.back(), 1e-200});
+  std::vector<double> scaled;
+  for (const double bias : biases) scaled.push_back(bias / thermal_energy);
+  const JobGrid grid = {wires, points};
+  std::atomic<Index> energies{0};
+  run_tasks(execution, grid.size(), [&](const Checkpoint& checkpoint) {
+    const Scatterer scatterer = {execution.kernels, wires, dissipation, checkpoint};
+    return [&, average = std::make_shared<ThermalAverage>(scatterer, scaled, thermal_energy)](
+               Index task) {
+      energies += average->solve(grid[task], result + 4 * task * std::ssize(biases));
+    };
+  });
+  return energies;
+}
+
+}  // namespace majofast

@@ -1,0 +1,169 @@
+"""Density of states, ring invariant, decay length, gaps and thermal conductance."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xarray as xr
+from scipy.optimize import minimize_scalar
+
+import majofast as mf
+
+
+def random_device(seed):
+    random = np.random.default_rng(seed)
+    wire = mf.Nanowire(
+        0.02 * random.choice([1, 2, 3, 30, 70]),
+        mu=random.uniform(-1, 3),
+        delta=random.uniform(0.05, 1),
+        alpha=random.uniform(-1, 1),
+        spacing=20,
+        parent_gap=[None, 0.3][seed % 2],
+    )
+    potential = random.choice([0, 1, 5]) * random.standard_normal(wire.sites)
+    potential[random.integers(wire.sites)] += random.choice([0, 0, 1e4])
+    return wire, random.uniform(-3, 3, 3), potential
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_closed_density_of_states(seed, dense):
+    wire, (field, *_), potential = random_device(seed)
+    energies = [0.0, -0.1, 0.1, 0.3, -0.5]
+    found = mf.ldos(wire, field, potential, energy=energies, dissipation=1e-3)
+    assert found.dims == ("zeeman", "energy", "position")
+    for energy, density in zip(energies, found.values[0], strict=True):
+        green = -np.linalg.inv(dense.matrix(wire, field, potential, energy + 1e-3j))
+        expected = -green.diagonal().imag.reshape(-1, 4)[:, :2].sum(axis=1) / np.pi
+        assert density == pytest.approx(expected, abs=1e-8, rel=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("ends", ["both", "right"])
+def test_open_density_of_states_and_heat_match_kwant(seed, ends):
+    kwant = pytest.importorskip("kwant")
+    wire, (field, *_), potential = random_device(seed)
+    leads = mf.Leads(mu=(4, 7), barrier_sites=(1, 2), barrier_height=3, ends=ends)
+    found = mf.ldos(wire, field, potential, energy=[-0.13], leads=leads).values.ravel()
+    system = mf.to_kwant(wire, field, potential, leads).finalized()
+    expected = kwant.ldos(system, -0.13, params={"energy": -0.13}).reshape(-1, 4)[:, :2].sum(axis=1)
+    assert found == pytest.approx(expected[leads.left.barrier_sites : -2], abs=1e-8, rel=1e-7)
+    if ends == "both":
+        heat = kwant.smatrix(system, 0, params={"energy": 0}).transmission(1, 0)
+        assert mf.thermal_conductance(wire, field, potential, leads=leads) == pytest.approx(
+            heat, abs=1e-9
+        )
+
+
+def test_a_majorana_in_a_long_open_wire_keeps_the_density_finite():
+    """The usual recursion for the Green's function overflows its digits here."""
+    long, short = (
+        mf.ldos(mf.Nanowire(size), 1.3, leads=mf.Leads()).values.ravel() for size in (80, 25)
+    )
+    assert long[:500] == pytest.approx(short[:500], rel=1e-6)
+    assert np.abs(long[3000:5000]).max() < 1e-12
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_ring_invariant_is_the_product_of_two_pfaffians(seed, dense):
+    wire, fields, potential = random_device(seed)
+    expected = [dense.ring_invariant(wire, field, potential) for field in fields]
+    assert mf.ring_invariant(wire, fields, potential).tolist() == expected
+
+
+@pytest.mark.usefixtures("every_instruction_set")
+def test_indicators_agree_on_the_transition_of_a_long_dirty_wire():
+    wire, fields = mf.Nanowire(400.0), np.linspace(0.7, 1.4, 141)
+    potential = 1.5 * np.random.default_rng(0).standard_normal(wire.sites)
+    ring, decay = (
+        mf.ring_invariant(wire, fields, potential),
+        mf.decay_length(wire, fields, potential),
+    )
+    clear = decay < 30
+    assert set(ring[clear]) == {1, -1}
+    assert np.array_equal(ring[clear], np.sign(mf.visibility(wire, fields, potential))[clear])
+    (flip,) = np.flatnonzero(np.diff(ring))
+    assert decay.argmax() in (flip, flip + 1)
+
+
+def test_heat_flows_with_one_quantum_at_the_transition():
+    wire = mf.Nanowire(20.0)
+    heat = mf.thermal_conductance(wire, wire.critical_field + np.linspace(-0.05, 0.05, 20001))
+    assert heat.max() == pytest.approx(1, abs=1e-3)
+    assert heat[[0, -1]].max() < 1e-4
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_decay_length_of_a_clean_wire_is_that_of_its_slowest_wave(seed, dense):
+    wire, fields, _ = random_device(seed)
+    hop = dense.hop(wire)
+    for field, length in zip(fields, mf.decay_length(wire, fields), strict=True):
+        onsite = dense.matrix(replace(wire, length=0.02), field, np.zeros(1))
+        step = np.block([[0 * hop, np.eye(4)], [-np.linalg.solve(hop, np.hstack([hop.T, onsite]))]])
+        assert 0.02 / length == pytest.approx(np.abs(np.log(np.abs(np.linalg.eigvals(step)))).min())
+
+
+def test_decay_length_of_a_dirty_wire_follows_from_repeated_qr(dense):
+    wire = mf.Nanowire(200.0)
+    potential = 4 * np.random.default_rng(1).standard_normal(wire.sites)
+    hop, frame, logs = dense.hop(wire)[:2, :2], np.eye(4), 0
+    for value in potential:
+        onsite = (2 * wire.hopping - 1 + value) * dense.one + 1.5 * dense.x + 0.2 * dense.flip
+        ahead = -np.linalg.solve(hop, hop.T @ frame[:2] + onsite @ frame[2:])
+        frame, factor = np.linalg.qr(np.vstack([frame[2:], ahead]))
+        logs += np.log(np.abs(factor.diagonal()))
+    assert mf.decay_length(wire, 1.5, potential) == pytest.approx(
+        200 / np.abs(logs).min(), rel=0.02
+    )
+
+
+def test_a_gapless_wire_has_no_decay_length():
+    assert np.isinf(mf.decay_length(mf.Nanowire(3.0, delta=0), [0, 0.5, 1.5])).all()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_bulk_gap_is_where_the_first_band_begins(seed, dense):
+    wire, fields, _ = random_device(seed)
+    wire = replace(wire, length=0.02, delta=wire.delta * [1, 0.05][seed % 3 == 0])
+    hop, grid = dense.hop(wire), np.linspace(0, np.pi, 1500)
+    for field, gap in zip(fields, mf.bulk_gap(wire, fields), strict=True):
+        onsite = dense.matrix(wire, field, np.zeros(1), gap)
+
+        def band(k, onsite=onsite):
+            hops = np.multiply.outer(np.exp(1j * k), hop)
+            return np.linalg.eigvalsh(onsite + hops + hops.conj().swapaxes(-1, -2))[..., 2]
+
+        values = np.pad(band(grid), 1, constant_values=np.inf)
+        dips = grid[(values[1:-1] <= values[2:]) & (values[1:-1] <= values[:-2])]
+        searches = (
+            minimize_scalar(
+                lambda x, k=k: band(k + x), bounds=(-0.003, 0.003), options={"xatol": 1e-10}
+            )
+            for k in dips
+        )
+        assert min(search.fun for search in searches) == pytest.approx(0, abs=1e-8)
+
+
+def test_bulk_gap_closes_at_the_critical_field_and_with_the_parent():
+    wire = mf.Nanowire.named("InAs-Al", 3.0, closing_field=2.0)
+    zero_field, critical, beyond = mf.bulk_gap(wire, [0, wire.critical_field, 2.5])
+    assert zero_field == pytest.approx(0.2 * np.sqrt((0.3 - zero_field) / (0.3 + zero_field)))
+    assert (critical, beyond) == pytest.approx((0, 0), abs=1e-10)
+
+
+def test_transport_gap_of_a_long_wire_is_its_bulk_gap():
+    wire, fields = mf.Nanowire(100.0), [0.3, 0.8, 1.5]
+    leads, bias = mf.Leads(barrier_sites=1, barrier_height=5), np.linspace(-0.3, 0.3, 601)
+    maps = mf.conductance(wire, fields, bias=bias, leads=leads, temperature=0.01)
+    # The odd part vanishes at the edge, where quasiparticles carry no charge, and rises from there.
+    excess = mf.transport_gap(maps).values - mf.bulk_gap(wire, fields)
+    assert ((excess > -0.003) & (excess < 0.015)).all()
+
+
+def test_transport_gap_of_measured_maps():
+    bias = np.linspace(0.35, -0.3, 261)  # descending and lopsided
+    signal = np.sign(bias) * (np.abs(bias) > np.array([[0.101], [0.201], [1]])) + 3 + bias**2
+    noisy = signal + 0.02 * np.random.default_rng(0).standard_normal(signal.shape)
+    maps = xr.Dataset({"g_lr": (("bias", "field"), noisy.T)}, {"bias": bias})
+    for given in (maps, maps.g_lr):
+        found = mf.transport_gap(given, noise=0.1).values
+        assert found == pytest.approx([0.1025, 0.2025, np.nan], nan_ok=True)
