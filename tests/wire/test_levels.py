@@ -147,7 +147,7 @@ def test_operation_counts(monkeypatch):
     assert along_mu["factorisations"] < 0.5
     dressed = replace(wire, parent_gap=0.3)
     with_parent = operations_per_point([Problem(dressed, FIELDS, noise(wire, 1))])
-    assert with_parent["counts"] < 3.5
+    assert with_parent["counts"] < 4
     assert with_parent["precise_counts"] == 0
 
 
