@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
@@ -57,20 +58,23 @@ def _read_table(path: Path) -> np.ndarray:
     return table.T if table.shape[1] == 1 else table
 
 
-def _numbers(rows: list[Row]) -> np.ndarray:
-    rows = [row for row in rows if row.cells and not row.remark]
-    rows = list(dropwhile(lambda row: not row.numbers, rows))
-    if not rows:
-        raise ValueError("it holds no numbers")
-    width = len(rows[0].cells)
-    for row in rows:
+def _numbers(rows: Iterable[Row]) -> np.ndarray:
+    filled = (row for row in rows if row.cells and not row.remark)
+    numbers: list[np.ndarray] = []
+    width = first_line = 0
+    for row in dropwhile(lambda row: not row.numbers, filled):
+        width, first_line = width or len(row.cells), first_line or row.line
         if len(row.cells) != width:
             raise ValueError(
-                f"line {row.line} has {len(row.cells)} values, and line {rows[0].line} has {width}"
+                f"line {row.line} has {len(row.cells)} values, and line {first_line} has {width}"
             )
-    table = np.array([parse_numbers(row.cells, [row.line] * width) for row in rows])
-    if len(holes := np.flatnonzero(np.isnan(table).any(axis=1))):
-        raise ValueError(f"line {rows[holes[0]].line} has a missing value")
+        values = parse_numbers(row.cells, [row.line] * width)
+        if np.isnan(values).any():
+            raise ValueError(f"line {row.line} has a missing value")
+        numbers.append(values)
+    if not numbers:
+        raise ValueError("it holds no numbers")
+    table = np.array(numbers)
     first = table[0]
     if len(table) > 1 and width > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all():
         raise ValueError("its first row holds column numbers; save it with no header")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from majofast.errors import InputError
 from majofast.measured import Layout, read_curve
+from majofast.support import cells
 
 TESLA = [0.0, 0.5, 1.25, 2.0]
 MICRO_EV = [200.5, 150.25, 20.0, 3.5]
@@ -162,3 +163,37 @@ def test_damage_never_crashes(tmp_path_factory, at, cut, inserted):
         return
     assert (np.diff(curve.zeeman) > 0).all()
     assert (curve.energy >= 0).all()
+
+
+LONG = np.arange(9000)
+
+
+def test_long_table_is_read_whole_across_its_blocks(read):
+    content = table(fields=LONG / 4000, levels=LONG + 0.5).replace("\n", "\r\n")
+    curve = read(content.replace("8000.5", "8000.5,a late remark"))
+    np.testing.assert_allclose(curve.energy, 1e-3 * (LONG + 0.5), rtol=1e-12)
+    with pytest.raises(InputError, match="line 8002 has '8OOO"):
+        read(content.replace("8000.5", "8OOO.5"))
+    with pytest.raises(InputError, match=r"line 8002 has a comma .* line 2 a point"):
+        read(content.replace(",", ";").replace("8000.5", "8000,5"))
+
+
+def test_rows_of_text_are_not_kept(tmp_path, monkeypatch):
+    """Counts live rows, which take twenty times the memory of their numbers."""
+    alive = most = 0
+
+    class Counted(cells.Row):
+        def __init__(self, *_):
+            nonlocal alive, most
+            alive += 1
+            most = max(most, alive)
+
+        def __del__(self):
+            nonlocal alive
+            alive -= 1
+
+    monkeypatch.setattr(cells, "Row", Counted)
+    path, points = tmp_path / "long.csv", np.arange(20_000)
+    path.write_text(table(fields=points / 1e4, levels=points + 0.5))
+    assert len(read_curve(path, g_factor=10).energy) == len(points)
+    assert 0 < most < len(points) / 4

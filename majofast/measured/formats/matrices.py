@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 
@@ -10,21 +11,26 @@ from majofast.errors import InputError
 from majofast.measured.columns import Column, check_size, claims, make_column
 from majofast.measured.layout import Layout
 from majofast.measured.units import is_unit, split_label
-from majofast.support.cells import Row, is_number, parse_numbers
+from majofast.support.cells import Row, first_to_last, is_number, parse_numbers
 
 _MIN_TICKS = 5
 # With a number in its corner, only its width tells a matrix from a table with no header.
 _MIN_TICKS_UNLABELLED = 15
 _MAX_TITLE_ROWS = 200
+_ROWS_AHEAD = 20
 _TICK = re.compile(r"(?:[^=]*=)?\s*([-+−]?[\d.,]+(?:[eE][-+]?\d+)?)\s*(\D*)")
 _LABEL_BREAK = re.compile(r"\\|\s+(?:/|vs\.?)\s+|(?<=[)\]])\s*[/,;|]?\s*(?=\w)|:")
 _SIGNALS = ("conductance", "differential resistance", "current", "resistance")
 
 
-def matrix_columns(rows: Sequence[Row], layout: Layout) -> list[Column] | None:
-    """The field, the bias and the signal, or None if the rows are no matrix."""
-    for index, header in enumerate(rows[:_MAX_TITLE_ROWS]):
-        below = [row for row in rows[index + 1 : index + 20] if not row.remark and row.numbers]
+def matrix_columns(rows: Iterator[Row], head: list[Row], layout: Layout) -> list[Column] | None:
+    """The field, the bias and the signal; or None for no matrix, with the rows read in `head`."""
+    for index in range(_MAX_TITLE_ROWS):
+        head += islice(rows, index + _ROWS_AHEAD - len(head))
+        if index >= len(head):
+            break
+        header = head[index]
+        below = [row for row in head[index + 1 :] if not row.remark and row.numbers]
         if not below:
             continue
         side = next(i for i, cell in enumerate(below[0].cells) if cell)
@@ -34,10 +40,9 @@ def matrix_columns(rows: Sequence[Row], layout: Layout) -> list[Column] | None:
         least = _MIN_TICKS if has_label else _MIN_TICKS_UNLABELLED
         is_framed = len(ticks) == width >= least and is_number(below[0].cells[side])
         if is_framed and (axis := _axis(ticks, header.line)):
-            body = [
-                row for row in rows[index + 1 :] if not row.remark and row.cells != header.cells
-            ]
-            above = [cell for row in rows[:index] for cell in row.cells]
+            rest, repeat = chain(head[index + 1 :], rows), header.cells
+            body = (row for row in rest if not row.remark and row.cells != repeat)
+            above = [cell for row in head[:index] for cell in row.cells]
             return _columns(body, side, *axis, " ".join(corner), above, layout)
         if header.numbers >= _MIN_TICKS and not header.remark:
             break
@@ -67,7 +72,7 @@ def _axis(cells: Sequence[str], line: int) -> tuple[np.ndarray, str] | None:
 
 
 def _columns(
-    body: list[Row],
+    body: Iterable[Row],
     side: int,
     across: np.ndarray,
     across_unit: str,
@@ -75,11 +80,10 @@ def _columns(
     above: list[str],
     layout: Layout,
 ) -> list[Column]:
-    numeric = [index for index, row in enumerate(body) if row.numbers >= 2]
-    body = body[numeric[0] : numeric[-1] + 1]
-    check_size(len(body) * len(across))
-    table = np.full((len(body), len(across) + 1), np.nan)
-    for values, row in zip(table, body, strict=True):
+    lines: list[np.ndarray] = []
+    for row in first_to_last(body, lambda row: row.numbers >= 2):
+        lines.append(values := np.full(len(across) + 1, np.nan))
+        check_size(len(lines) * len(across))
         cells = row.cells[side:]
         if len(cells) > len(values):
             raise InputError(f"line {row.line} has more cells than the matrix's first row.")
@@ -87,6 +91,7 @@ def _columns(
             values[: len(cells)] = parse_numbers(cells, [row.line] * len(cells))
         except ValueError as fault:
             raise InputError(f"{fault}.") from None
+    table = np.array(lines)
     down, signal = table[:, 0], table[:, 1:]
     if across[0] in (0, 1) and (np.diff(across) == 1).all() and not across_unit:
         raise InputError(

@@ -1,46 +1,60 @@
 """A table with one point to a row: find its header and its rows of numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 
 from majofast.errors import InputError
 from majofast.measured.columns import Column, check_size, make_column, names_a_role
 from majofast.measured.units import is_unit, split_label
-from majofast.support.cells import Row, is_number, parse_numbers
+from majofast.support.cells import NumberColumn, Row, first_to_last, is_number
+
+_BLOCK_ROWS = 2000
 
 
-def table_columns(rows: Sequence[Row], labels: Sequence[str] = ()) -> list[Column]:
+def table_columns(rows: Iterator[Row], labels: Sequence[str] = ()) -> list[Column]:
     """The columns under a table's header. `labels` stands in for a header given elsewhere."""
-    first = _first_data_row(rows)
-    header, start = _find_header(rows[:first])
-    data = _data_rows(rows[start:], rows[:start])
+    head, first = _read_head(rows)
+    header, start = _find_header(head[:first])
+    data = _data_rows(chain(head[start:], rows), head[:start])
     labels = labels or header
-    widest = max(data, key=lambda row: len(row.cells))
-    width = max(len(widest.cells), len(labels))
-    check_size(len(data) * width // 10)
-    if labels and any(map(is_number, widest.cells[len(labels) :])):
-        raise InputError(
-            f"line {widest.line} has {len(widest.cells)} cells, but the header has {len(labels)}. "
-            "Name every column. With decimal commas, separate cells by semicolons or tabs."
-        )
-    lines = [row.line for row in data]
+    numbers, count = [NumberColumn() for _ in labels], 0
+    while block := list(islice(data, _BLOCK_ROWS)):
+        widest = max(block, key=lambda row: len(row.cells))
+        check_size((count + len(block)) * max(len(widest.cells), len(numbers)) // 10)
+        if labels and any(map(is_number, widest.cells[len(labels) :])):
+            raise InputError(
+                f"line {widest.line} has {len(widest.cells)} cells, but the header has "
+                f"{len(labels)}. Name every column. With decimal commas, separate cells by "
+                "semicolons or tabs."
+            )
+        while len(numbers) < len(widest.cells):
+            numbers.append(NumberColumn())
+            numbers[-1].extend([""] * count, [0] * count)
+        lines = [row.line for row in block]
+        for index, column in enumerate(numbers):
+            column.extend(
+                [row.cells[index] if index < len(row.cells) else "" for row in block], lines
+            )
+        count += len(block)
     columns = []
-    for index in range(width):
+    for index, column in enumerate(numbers):
         label = "".join(labels[index : index + 1]) or f"column {index + 1}"
-        cells = [row.cells[index] if index < len(row.cells) else "" for row in data]
         try:
-            columns.append(make_column(label, parse_numbers(cells, lines)))
+            columns.append(make_column(label, column.values()))
         except ValueError as fault:
-            columns.append(make_column(label, np.full(len(data), np.nan), fault=str(fault)))
+            columns.append(make_column(label, np.full(count, np.nan), fault=str(fault)))
     return columns
 
 
-def _first_data_row(rows: Sequence[Row]) -> int:
-    """Where rows of numbers begin. One or two above the header are settings, and do not count."""
+def _read_head(rows: Iterator[Row]) -> tuple[list[Row], int]:
+    """The first rows, and where numbers begin. One or two above the header are only settings."""
+    head: list[Row] = []
     run: list[int] = []
     under_header = False
     for index, row in enumerate(rows):
+        head.append(row)
         if row.numbers >= 2 and not row.remark:
             run.append(index)
         elif row.numbers == 0 and not under_header:
@@ -53,7 +67,7 @@ def _first_data_row(rows: Sequence[Row]) -> int:
             "it has no rows of two or more numbers. Expected a table with one point to a row, "
             "under a header such as 'B (T),E (ueV)'."
         )
-    return run[0]
+    return head, run[0]
 
 
 def _header_likeness(row: Row) -> int:
@@ -76,15 +90,12 @@ def _find_header(above: Sequence[Row]) -> tuple[list[str], int]:
     return names, index + 1
 
 
-def _data_rows(rows: Sequence[Row], above: Sequence[Row]) -> list[Row]:
+def _data_rows(rows: Iterable[Row], above: Sequence[Row]) -> Iterator[Row]:
     """Leave out remarks, repeats of the header, and words before and after the numbers."""
     seen = {tuple(row.cells) for row in above if not row.numbers}
-    rows = [row for row in rows if not row.remark and tuple(row.cells) not in seen]
 
-    def is_data(index: int) -> bool:
+    def is_data(row: Row) -> bool:
         # Even a spoilt row counts, so that it is reported rather than dropped.
-        row = rows[index]
         return row.numbers > 0 or sum(cell.lstrip("+-")[:1].isdigit() for cell in row.cells) >= 2
 
-    indices = range(len(rows))
-    return rows[next(filter(is_data, indices)) : next(filter(is_data, reversed(indices))) + 1]
+    return first_to_last((r for r in rows if not r.remark and tuple(r.cells) not in seen), is_data)
