@@ -21,24 +21,32 @@ _NAMES = {
         r"(?: .*)?",
     ),
     "energy": (r"(?:.* )?(?:e ?(?:s|0|1|min)?|energy|energies|splitting|level)(?: .*)?",),
-    "bias": (r"(?!.*gate)(?:.*bias.*|(?:.* )?v ?(?:sd|ds|dc)(?: .*)?|v ?b)", r"v|voltage"),
+    "bias": (
+        r"(?!.*gate)(?:.*bias.*|source drain(?: voltage)?|(?:.* )?v ?(?:sd|ds|dc)(?: .*)?|v ?b)",
+        r"v|voltage",
+    ),
     "gate": (r".*(?:gate|plunger).*|v ?[a-z]?[gp]\d?",),
     "conductance": (
-        r".*(?:conductance|di\w* ?dv).*|"
-        rf"(?!v )(?:.* )?g ?(?:[lr][lr]|{_SIDE})?|g (?:diff|meas|ac)\w*",
+        rf".*(?:conductance|di\w*(?: {_SIDE}| [12])? ?d[vu]).*|"
+        rf"(?!v )(?:.* )?g ?(?:[lr][lr]|[12][12]|{_SIDE}|(?:non ?)?local|nl)?|"
+        r"g (?:diff|meas|ac)\w*",
     ),
-    "differential resistance": (r".*(?:dv ?di|diff\w* resistance).*|r ?diff",),
+    "differential resistance": (
+        rf".*(?:\bdu|dv)(?: ?(?:{_SIDE}|sd|\d))? ?di.*|.*diff\w* resistance.*|r ?(?:d|diff)",
+    ),
     "lock-in": (r".*(?:lock ?in|lia|sr8\d\d|mfli|demod).*|(?:.* )?i ?ac(?: .*)?",),
     "current": (r"(?:.* )?(?:i ?(?:dc|sd|ds|meas|[lr])?|current)(?: .*)?",),
-    "resistance": (r"(?:.* )?(?:r|resistance)(?: .*)?",),
+    "resistance": (r"(?:.* )?(?:r|r(?:xx|sd|ds|ac|dc|[24][ptw])|res|resistance)(?: .*)?",),
     "repeat": (r".*(?:direction|repeat|repetition).*|dir|rep|sweep|pass",),
 }
 # What is logged beside a measurement and is never one of its axes or signals.
 _LOGGED = re.compile(
     r".*\b(?:err|error|std|sigma|uncertainty|time\w*|elapsed|temp\w*|leak\w*|phase|theta|angle"
-    r"|freq\w*|rate|heater|helium|pressure|excitation)\b.*|index|n|point|unnamed \d+"
+    r"|freq\w*|rate|heater|helium|pressure|excitation"
+    r"|thermo\w*|ruo[2x]|cernox|wait|delay)\b.*|index|n|point|unnamed \d+"
 )
-_LOGGED_UNITS = {"K", "mK", "s", "ms", "min", "h", "Hz", "kHz", "deg", "rad", "°", "%", "mbar"}
+_LOGGED_UNITS = {"K", "mK", "min", "h", "Hz", "kHz", "deg", "rad", "°", "%", "mbar"}
+_SECONDS = {"s", "ms", "us", "μs", "ns"}  # or siemens, typed in lower case
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +71,8 @@ class Column:
 
     @property
     def is_logged(self) -> bool:
-        return self.unit in _LOGGED_UNITS or bool(_LOGGED.fullmatch(words(self.name)))
+        is_time = self.unit in _SECONDS and claims(self.name, "conductance") is None
+        return is_time or self.unit in _LOGGED_UNITS or bool(_LOGGED.fullmatch(words(self.name)))
 
     def claim(self, role: str) -> int | None:
         """How plainly the column's names claim `role`: 0 is the plainest, None is no claim."""
@@ -124,6 +133,12 @@ def named_column(columns: Sequence[Column], key: str | int, argument: str) -> Co
 def words(name: str) -> str:
     """A name in lower case, with single spaces for its punctuation."""
     return " ".join(re.findall(r"[^\W_]+", name[:200].casefold()))
+
+
+def side_in(name: str) -> str:
+    """The one end of the wire that `name` holds as a word, "l" or "r"; or else nothing."""
+    sides = {side[0] for side in re.findall(rf"(?<![a-z]){_SIDE}(?![a-z])", name.casefold())}
+    return sides.pop() if len(sides) == 1 else ""
 
 
 def claims(name: str, role: str) -> int | None:

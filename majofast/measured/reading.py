@@ -1,6 +1,5 @@
 """From lab files to labelled conductance maps, or to a curve of the lowest level."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from majofast.errors import InputError
+from majofast.measured.columns import side_in
 from majofast.measured.data import Curve, make_curve
 from majofast.measured.extraction import extract_level
 from majofast.measured.formats import read_columns
@@ -79,8 +79,11 @@ def lab_paths(given: Files) -> list[Path]:
     paths = [user_path(each) for each in (given if isinstance(given, list | tuple) else [given])]
     if len(paths) not in (1, 2):
         raise InputError(f"give one file, or one for each end of the wire, not {len(paths)}.")
-    sides = [re.findall(r"(?<![a-z])(left|right)(?![a-z])", path.stem.lower()) for path in paths]
-    return paths[::-1] if sides == [["right"], ["left"]] else paths
+    if len(paths) == 2 and paths[0].resolve() == paths[1].resolve():
+        raise InputError(
+            f"{paths[0]} is given for both ends. Give it once, or the other end's too."
+        )
+    return paths[::-1] if [side_in(path.stem) for path in paths] == ["r", "l"] else paths
 
 
 @contextmanager

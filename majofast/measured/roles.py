@@ -8,11 +8,11 @@ import numpy as np
 
 from majofast.errors import InputError
 from majofast.measured import sweeps, units
-from majofast.measured.columns import Column, list_columns, named_column
+from majofast.measured.columns import Column, list_columns, named_column, side_in
 from majofast.measured.data import MIN_BIAS_POINTS
 from majofast.measured.layout import Key, Layout
 
-_COMPONENT = re.compile(r"(?:^| |b)(x|y|z|par|perp)(?:allel|endicular)?\b")
+_COMPONENT = re.compile(r"(?:^| |b|field)(x|y|z|par|perp|ip|oop)(?:allel|endicular|field)?\b")
 _UNITS = {
     "field": {*units.TESLA_PER_UNIT, "ev", "mev", "uev"},
     "energy": set(units.MEV_PER_UNIT),
@@ -28,6 +28,7 @@ class Roles:
         self.layout = layout
         self.notes: list[str] = []
         self.used: list[Column] = []
+        self.biased_side = ""  # "l" or "r", if only that end's bias is swept
         for name, value in (layout.select or {}).items():
             self._select(name, value)
 
@@ -95,7 +96,12 @@ class Roles:
                 "cannot tell which column is the bias of a map or the level of a curve. Name it "
                 f"with `bias` or `energy`. The columns are {list_columns(self.columns)}."
             )
-        return self._converted(self.take([self._set_value(columns, "bias")])[0], "bias")
+        [column] = self.take([self._set_value(columns, "bias")])
+        least = 0.1 * _span(column.values)
+        swept = [c for c in self.unused if c.claim("bias") is not None and _span(c.values) > least]
+        if len({side_in(each.words) for each in (column, *swept)} - {""}) == 1:
+            self.biased_side = side_in(column.words)
+        return self._converted(column, "bias")
 
     def levels(self) -> list[np.ndarray]:
         """A curve's level at each point in meV, or its two branches."""
@@ -167,6 +173,10 @@ class Roles:
             if span >= 0.02 * max(spans):
                 letter = _COMPONENT.search(column.words)
                 components.setdefault(letter[1] if letter else "", []).append(column)
+        # A column that names no direction is the magnitude, unless another one outruns it.
+        unlettered = [spans[columns.index(column)] for column in components.get("", ())]
+        if unlettered and max(unlettered) < 0.9 * max(spans):
+            raise self.undecided("field")
         groups = [components[""]] if "" in components else components.values()
         return [self._set_value(group, "field") for group in groups]
 

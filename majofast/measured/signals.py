@@ -1,6 +1,7 @@
 """Which columns hold the measured signal, and the conductance that follows from them."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,11 @@ _FACTORS = {
 }
 _BY_COUNT = {1: LOCAL[:1], 2: LOCAL, 4: ("g_ll", "g_lr", "g_rl", "g_rr")}
 _SIDE = re.compile(r"(?:^| |g)([lr][lr]|left|right|l|r)\b")
+_CURRENT_OVER_BIAS = re.compile(r"di ?(l|r|1|2)(?:eft|ight)? ?d[vu] ?(l|r|1|2)(?:eft|ight)?\b")
+_NUMBERED = re.compile(r"\bg ?([12])([12])\b")
+_ACROSS = re.compile(r"\b(?:non ?local|g ?nl)\b")
+_NOT_LINEAR = re.compile(r"\b(?:log\d*|ln|d2i\w*)\b")
+_OVERLOAD = 9e37  # meters that speak SCPI report an overload as 9.9e37
 
 
 class Signal(NamedTuple):
@@ -48,17 +54,16 @@ class Signal(NamedTuple):
 
 def read_signals(roles: Roles, bias: np.ndarray) -> list[Signal]:
     """The file's signals, local ones first."""
-    if columns := roles.named("conductance"):
-        ends = [_end(column) for column in columns]
-        if len(columns) > 1 and ("" in ends or len(set(ends)) < len(ends)):
-            if len(columns) not in _BY_COUNT:
-                raise InputError("`conductance` takes 1, 2 or 4 columns: g_ll, g_lr, g_rl, g_rr.")
-            ends = list(_BY_COUNT[len(columns)])
-    else:
-        columns = _candidates(roles)
-        ends = [_end(column) for column in columns]
-        if len(columns) != 1 and (not ends or "" in ends or len(set(ends)) < len(ends)):
+    named = roles.named("conductance")
+    columns = named or _candidates(roles)
+    ends = [_end(column, roles.biased_side) for column in columns]
+    local = [end for end in ends if end not in NONLOCAL]
+    if not ends or len(set(ends)) < len(ends) or ("" in ends and len(local) > 1):
+        if not named:
             raise roles.undecided("conductance")
+        if len(columns) not in _BY_COUNT:
+            raise InputError("`conductance` takes 1, 2 or 4 columns: g_ll, g_lr, g_rl, g_rr.")
+        ends = list(_BY_COUNT[len(columns)])
     signals = [_signal(roles, *pair, bias) for pair in zip(roles.take(columns), ends, strict=True)]
     return sorted(signals, key=lambda signal: (signal.end in NONLOCAL, signal.end))
 
@@ -77,6 +82,8 @@ def _kind(column: Column) -> str:
     if unit in units.OHM_PER_UNIT:
         is_differential = {"differential resistance", "lock-in"} & set(named)
         return "differential resistance" if is_differential else "resistance"
+    if unit in units.MEV_PER_UNIT and column.words in ("x", "y", "r"):
+        return "lock-in"
     if unit in units.AMPERE_PER_UNIT and not named:
         return "current"
     return named[0] if named else "unnamed"
@@ -95,18 +102,45 @@ def _candidates(roles: Roles) -> list[Column]:
     for kind in _KINDS:
         if columns := [column for column in free if _kind(column) == kind]:
             columns = [column for column in columns if not column.fault] or columns[:1]
-            # A lock-in's X is the signal; its Y and R add nothing.
-            in_phase = [column for column in columns if re.search(r"\bx\b", column.words)]
-            return in_phase if 0 < len(in_phase) < len(columns) else columns
+            return _in_phase(columns)
     return []
 
 
-def _end(column: Column) -> str:
+def _in_phase(columns: list[Column]) -> list[Column]:
+    """A lock-in's X is the signal, unless its phase was set so that more of it is in Y."""
+    x, y = ([c for c in columns if re.search(rf"\b{part}\b", c.words)] for part in "xy")
+    if not 0 < len(x) < len(columns):
+        return columns
+    if len(x) == len(y) == 1 and _structure(y[0]) > _structure(x[0]):
+        label = f"{x[0].label} + i {y[0].label}"
+        return [replace(x[0], label=label, values=x[0].values + 1j * y[0].values)]
+    return x
+
+
+def _structure(column: Column) -> float:
+    """The covariance of neighbouring points, to which white noise adds nothing."""
+    values = column.values.real[np.abs(column.values) < _OVERLOAD]
+    values = values - values.mean() if values.size else values
+    return float(values[1:] @ values[:-1])
+
+
+def _end(column: Column, biased: str) -> str:
+    """The place in the conductance matrix: the end whose current it is, then the one biased."""
+    if pair := _CURRENT_OVER_BIAS.search(column.words) or _NUMBERED.search(column.words):
+        return "g_" + "".join(pair.groups()).replace("1", "l").replace("2", "r")
     side = _SIDE.search(column.words)
-    is_magnitude = _kind(column) in ("lock-in", "resistance") and side and side[1] == "r"
-    if side is None or is_magnitude:
-        return ""
-    return "g_" + (side[1] if len(side[1]) == 2 else side[1][0] * 2)
+    # An R may also be a resistance, or a lock-in's magnitude.
+    is_other_r = _kind(column) in ("lock-in", "resistance", "differential resistance")
+    if side is None or (is_other_r and side[1] == "r"):
+        if _ACROSS.search(column.words):
+            return "g_lr" if biased == "r" else "g_rl"
+        return biased and f"g_{biased}{biased}"
+    if len(side[1]) == 2:
+        return f"g_{side[1]}"
+    own = side[1][0]
+    if _ACROSS.search(column.words):
+        return "g_lr" if own == "l" else "g_rl"
+    return f"g_{own}{biased or own}"
 
 
 def _signal(roles: Roles, column: Column, end: str, bias: np.ndarray) -> Signal:
@@ -118,7 +152,13 @@ def _signal(roles: Roles, column: Column, end: str, bias: np.ndarray) -> Signal:
         raise InputError(
             f"{label} is a resistance, which may be dV/dI or V/I. Set `quantity` to one of them."
         )
+    if layout.quantity is None and (_NOT_LINEAR.search(column.words) or unit.casefold() == "db"):
+        raise InputError(
+            f"{label} seems to be a logarithm or a second derivative. Name another column with "
+            "`conductance`, or set `quantity` if it is a plain signal after all."
+        )
     values = roles.scaled(column, "conductance", notes)
+    values[np.abs(column.values).ravel() >= _OVERLOAD] = np.nan
     if np.iscomplexobj(values):
         phase = np.angle(np.nansum(values**2)) / 2
         values = (values * np.exp(-1j * phase)).real
@@ -157,6 +197,9 @@ def _check_parity(
     low, high = np.quantile(bias, [0.15, 0.85])
     below, above = np.median(values[bias <= low]), np.median(values[bias >= high])
     is_odd = below * above < 0 and abs(above - below) > np.std(values)
+    # An amplifier's offset may keep a current on one side of zero.
+    if not is_odd and min(-low, high) > 0.3 * max(-low, high) and np.ptp(values):
+        is_odd = abs(np.corrcoef(bias, values)[0, 1]) > 0.9
     if quantity == "I" and not is_odd:
         raise InputError(
             f"{label} is a current that does not change sign with the bias. Set `quantity` to "
@@ -164,6 +207,6 @@ def _check_parity(
         )
     if is_odd and kind in ("unnamed", "lock-in"):
         raise InputError(
-            f"{label} changes sign with the bias, as a direct current does. Set `quantity` to "
-            "'I' if it is one, or to 'dI/dV' if not."
+            f"{label} changes sign with the bias or follows it, as a direct current does. "
+            "Set `quantity` to 'I' if it is one, or to 'dI/dV' if not."
         )

@@ -2,7 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
+
+from majofast.support.cells import decode
 from majofast.wire.model import BOHR_MAGNETON
 
 KLITZING = 25812.80745  # h/e² in ohm
@@ -10,7 +15,7 @@ KLITZING = 25812.80745  # h/e² in ohm
 # A voltage stands for the energy of one electron charge.
 MEV_PER_UNIT = {"ev": 1e3, "mev": 1.0, "uev": 1e-3, "v": 1e3, "mv": 1.0, "uv": 1e-3}
 TESLA_PER_UNIT = {"t": 1.0, "mt": 1e-3, "g": 1e-4, "kg": 0.1, "oe": 1e-4, "koe": 0.1}
-_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12}
+_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
 QUANTA_PER_UNIT = {"e2/h": 1.0, "2e2/h": 2.0, "g0": 2.0} | {
     f"{prefix}s": factor * KLITZING for prefix, factor in _PREFIXES.items()
 }
@@ -19,7 +24,7 @@ OHM_PER_UNIT = {"ohm": 1.0, "kohm": 1e3, "mohm": 1e6, "h/e2": KLITZING, "h/2e2":
 AMPERE_PER_UNIT = {f"{prefix}a": factor for prefix, factor in _PREFIXES.items()}
 _KNOWN = {*MEV_PER_UNIT, *TESLA_PER_UNIT, *QUANTA_PER_UNIT, *OHM_PER_UNIT, *AMPERE_PER_UNIT}
 
-_SPELLED_OUT = {
+_PREFIX_WORDS = {
     "μ": "u",
     "micro": "u",
     "milli": "m",
@@ -28,14 +33,27 @@ _SPELLED_OUT = {
     "pico": "p",
     "kilo": "k",
     "electron": "e",
+}
+# These may be plural.
+_UNIT_WORDS = {
     "volt": "v",
     "tesla": "t",
     "gauss": "g",
     "siemen": "s",
+    "mho": "s",
     "ampere": "a",
     "amp": "a",
     "ohm": "ohm",
     "ω": "ohm",
+}
+_RATIOS = {
+    "s": ("a/v", "1/ohm", "ohm-1", "ohm−1"),
+    "ms": ("ma/v", "ua/mv", "na/uv", "1/kohm"),
+    "us": ("ua/v", "na/mv", "pa/uv"),
+    "ns": ("na/v", "pa/mv"),
+    "ohm": ("v/a",),
+    "kohm": ("uv/na", "mv/ua"),
+    "mohm": ("mv/na",),
 }
 _TEX = re.compile(r"\\(?:mathrm|text|rm)|[${}]")
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*(?:in\s+)?((?:[^()\[\]]|[(\[][^()\[\]]*[)\]])*?)\s*[)\]]")
@@ -46,9 +64,12 @@ def canonical_unit(unit: str) -> str:
     """The key of `unit` in the tables above, however its case, powers and micro sign are typed."""
     text = unicodedata.normalize("NFKC", _TEX.sub("", unit)).casefold()
     text = re.sub(r"[\s()\[\]^*_]", "", text.replace("\\mu", "u").replace("\\omega", "ohm"))
-    for word, symbol in _SPELLED_OUT.items():
+    text = re.sub(r"^(?:(?:in)?unitsof|[x×](?=2?e2|g0))|[·⋅×]", "", text)
+    for word, symbol in _PREFIX_WORDS.items():
+        text = text.replace(word, symbol)
+    for word, symbol in _UNIT_WORDS.items():
         text = re.sub(word + "s?", symbol, text)
-    return text
+    return next((unit for unit, ratios in _RATIOS.items() if text in ratios), text)
 
 
 def is_unit(text: str) -> bool:
@@ -72,6 +93,14 @@ def split_label(label: str) -> tuple[str, str]:
     if suffixed and is_unit(suffixed[2]) and suffixed[2].casefold() not in ("g", "s", "a"):
         return suffixed[1], suffixed[2]
     return label, ""
+
+
+def unit_among(attributes: Mapping[str, Any]) -> str:
+    """The unit in an array's attributes, which some writers store as bytes or in a list."""
+    stated = [attributes[key] for key in attributes if key.casefold() in ("units", "unit")]
+    values = np.ravel(stated[:1]).tolist()
+    unit = values[0] if values else ""
+    return decode(unit) if isinstance(unit, bytes) else str(unit)
 
 
 def zeeman_per_tesla(g_factor: float) -> float:

@@ -229,6 +229,35 @@ SAME = {
     "differential resistance": (with_signal({"dV/dI (kΩ)": KLITZING / G / 1e3}), {}),
     "resistance, as told": (with_signal({"R (Ohm)": KLITZING / G}), {"quantity": "dV/dI"}),
     "lock-in current, as told": (with_signal({"I (nA)": G}), {"quantity": "dI/dV"}),
+    **{
+        name: (with_signal({name: factor * G}), {})
+        for name, factor in {
+            "G (µS)": 1e6 / KLITZING,
+            "G (\u03bcS)": 1e6 / KLITZING,
+            "g (microsiemens)": 1e6 / KLITZING,
+            "g (ms)": 1e3 / KLITZING,
+            "dI/dV (A/V)": 1 / KLITZING,
+            "dI/dV (nA/mV)": 1e6 / KLITZING,
+            "G (1/Ω)": 1 / KLITZING,
+            "G (units of 2e²/h)": 0.5,
+        }.items()
+    },
+    **{
+        name: (with_signal({name: 1 / G}), {})
+        for name in ("dU/dI", "Rd", "R_diff", "dV_L/dI_L", "dVsd/dI", "dV/dI (h/e^2)")
+    },
+    "lock-in's R in ohm": (with_signal({"Lockin R (Ohm)": KLITZING / G}), {}),
+    "bare X, Y and R": (with_signal({"X (V)": G, "Y (V)": 0.01 * NOISE, "R (V)": 2 * G}), {}),
+    "signal in Y": (with_signal({"Lockin X (V)": 0.28 * G, "Lockin Y (V)": 0.96 * G}), {}),
+    "thermometer and wait": (
+        with_signal({"RuO2 (Ohm)": 9 + NOISE, "dt (us)": NOISE, "out": G}),
+        {},
+    ),
+    "components in one word": (
+        {"FieldX (T)": 0.696 * B, "Zfield (T)": (1 - 0.696**2) ** 0.5 * B, "bias (mV)": V, "G": G},
+        {},
+    ),
+    "out of plane": ({"Bx (T)": 0.8 * B, "B_oop (T)": 0.6 * B, "bias (mV)": V, "G": G}, {}),
     "counts": (with_signal({"out": 50 * G}), {"conductance_unit": "G0", "conductance_scale": 0.01}),
     "two components": ({"Bx (T)": 0.6 * B, "Bz (mT)": -800 * B, "bias (mV)": V, "G": G}, {}),
     "a gate that follows the field": (with_signal({"V_g (V)": B / 9, "lockin (V)": G}), {}),
@@ -257,6 +286,14 @@ REFUSED = {
     "resistance": (with_signal({"R (Ohm)": 1 / G}), "dV/dI or V/I.*`quantity`"),
     "even current": (with_signal({"I (nA)": G}), "does not change sign.*`quantity`"),
     "odd signal": (with_signal({"out": V}), "changes sign.*`quantity`"),
+    "resistance with no unit": (with_signal({"Rxx": 1 / G}), "dV/dI or V/I"),
+    "current with an offset": (with_signal({"out": 5 + V}), "follows it.*`quantity`"),
+    "logarithm": (with_signal({"log10 G": np.log10(G)}), "logarithm"),
+    "second derivative": (with_signal({"d2I/dV2 (S/V)": G}), "second derivative"),
+    "unknown component": (
+        {"Bx (T)": 0.8 * B, "B other (T)": 0.6 * B, "bias (mV)": V, "G": G},
+        "which column is the field",
+    ),
     "two signals": (with_signal({"out": G, "aux": 2 * G}), "`conductance`"),
     "turning field": (
         {"Bx (T)": np.cos(B), "By (T)": np.sin(B), "bias (mV)": V, "G": G},
@@ -414,3 +451,65 @@ def test_damage_gives_a_map_or_a_message(tmp_path_factory, content, share, cut, 
         return
     assert (np.diff(data.field) > 0).all()
     assert (np.diff(data.bias) > 0).all()
+
+
+ENDS = {
+    "derivatives": (
+        "bias",
+        {"dI_L/dV_L": "g_ll", "dI_L/dV_R": "g_lr", "dI_R/dV_L": "g_rl", "dI_R/dV_R": "g_rr"},
+    ),
+    "one bias": ("bias", {"dIR/dVL": "g_rl", "dIL/dVL": "g_ll"}),
+    "numbered": ("bias", {"G22": "g_rr", "G21": "g_rl", "G12": "g_lr", "G11": "g_ll"}),
+    "nonlocal": ("bias", {"G_nonlocal": "g_rl", "G_local": "g_ll"}),
+    "sides": ("bias", {"G_right": "g_rr", "G_left": "g_ll"}),
+    "sides under the left bias": ("left_bias", {"G_right": "g_rl", "G_left": "g_ll"}),
+    "the right bias": ("right_bias", {"G": "g_rr"}),
+}
+
+
+@pytest.mark.parametrize(("bias", "ends"), ENDS.values(), ids=ENDS)
+def test_names_give_the_place_in_the_conductance_matrix(table, bias, ends):
+    signals = {name: G + index for index, name in enumerate(ends)}
+    data = read_maps(table({"B (T)": B, f"{bias} (mV)": V, **signals}))
+    assert set(data) == set(ends.values())
+    for name, end in ends.items():
+        assert_map(data, signals[name], end)
+
+
+def test_both_biases_swept_together_give_local_conductances(table):
+    biases = {"left_bias (mV)": V, "right_bias (mV)": V}
+    data = read_maps(table({"B (T)": B, **biases, "G_left": G, "G_right": 2 * G}))
+    assert_map(data, 2 * G, "g_rr")
+
+
+def test_ends_are_told_by_a_letter_and_never_come_from_one_file(table):
+    left, right = table(CLEAN, "dev_L.csv"), table(with_signal({"G": 2 * G}), "dev_R.csv")
+    assert_map(read_maps([right, left]), 2 * G, "g_rr")
+    with pytest.raises(InputError, match="both ends"):
+        read_maps([left, left])
+
+
+def test_an_overload_is_no_data(table):
+    overloaded = NOISE > 2.5
+    data = read_maps(table(with_signal({"G": np.where(overloaded, 9.9e37, G)})))
+    assert_map(data, np.where(overloaded, np.nan, G))
+
+
+def test_a_matrix_titled_as_a_resistance_is_inverted(tmp_path):
+    path = tmp_path / "matrix.csv"
+    path.write_text("dV/dI\n" + pd.DataFrame(1 / G, TESLA, BIAS).to_csv())
+    assert_map(read_maps(path, **UNITS))
+
+
+def test_units_in_any_kind_of_attribute(tmp_path):
+    with h5py.File(tmp_path / "map.h5", "w") as file:
+        file["B"], file["bias"], file["dVdI"] = 1e3 * TESLA, BIAS, KLITZING / G
+        file["B"].attrs["Unit"] = "mT"
+        file["bias"].attrs["units"] = np.array([b"mV"])
+        file["dVdI"].attrs["Units"] = np.bytes_("Ω".encode())
+    assert_map(read_maps(tmp_path / "map.h5"))
+
+
+def test_a_table_in_one_numpy_array(tmp_path):
+    np.save(tmp_path / "map.npy", np.c_[B.ravel(), V.ravel(), G.ravel()])
+    assert_map(read_maps(tmp_path / "map.npy", field=1, bias=2, **UNITS))

@@ -33,6 +33,7 @@ FORMATS = (
     Format("MATLAB 7.3 file", _starts(b"MATLAB 7.3"), arrays.read_matlab_hdf5),
     Format("MATLAB file", _starts(b"MATLAB 5"), arrays.read_matlab),
     Format("NumPy archive", arrays.is_npz, arrays.read_npz),
+    Format("NumPy array", _starts(b"\x93NUMPY"), arrays.read_npy),
     Format(".xlsx workbook", _starts(b"PK\x03\x04"), sheets.read_workbook),
     Format(".xls workbook", _starts(b"\xd0\xcf\x11\xe0"), sheets.refuse_old_workbook),
     Format("Spyview matrix", lambda path, _: path.suffix.lower() == ".mtx", spyview.read_matrix),

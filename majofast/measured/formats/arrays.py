@@ -1,4 +1,4 @@
-"""Containers of named arrays with no named dimensions: .npz, .mat and plain HDF5."""
+"""Containers of named arrays with no named dimensions: .npz, .npy, .mat and plain HDF5."""
 
 import math
 import zipfile
@@ -13,6 +13,7 @@ import scipy
 from majofast.errors import InputError
 from majofast.measured.columns import Column, check_size, make_column, names_a_role
 from majofast.measured.layout import Layout
+from majofast.measured.units import unit_among
 
 # Each array with its unit, by its path in the file.
 Arrays = dict[str, tuple[np.ndarray, str]]
@@ -42,6 +43,12 @@ def read_npz(path: Path, layout: Layout) -> list[Column]:
                     _numeric(member.removesuffix(".npy"), np.lib.format.read_array(stream))
                 )
     return _columns(arrays, layout)
+
+
+def read_npy(path: Path, layout: Layout) -> list[Column]:
+    values = np.lib.format.open_memmap(path, mode="r")
+    check_size(values.size)
+    return _columns(dict(_numeric("", np.array(values))), layout)
 
 
 def read_matlab(path: Path, layout: Layout) -> list[Column]:
@@ -76,8 +83,7 @@ def _hdf5_arrays(path: Path) -> Arrays:
         values = item[()]
         if item.dtype.names == ("real", "imag"):
             values = values["real"] + 1j * values["imag"]
-        unit = item.attrs.get("units", item.attrs.get("unit", ""))
-        arrays.update(_numeric(name, values, unit.decode() if isinstance(unit, bytes) else unit))
+        arrays.update(_numeric(name, values, unit_among(item.attrs)))
 
     with h5py.File(path) as file:
         file.visititems(visit)

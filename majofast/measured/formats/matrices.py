@@ -108,7 +108,11 @@ def _columns(
         )
     ]
     others = [label for label in labels if label not in (column.label for column in columns)]
-    return [*columns, make_column(_label(others, *_SIGNALS) or "signal", signal)]
+    # Even with no unit, a title that says dV/dI must not pass for a conductance.
+    inverse = [label for label in others if claims(label, "differential resistance") is not None]
+    inverse += [label for label in others if label.casefold() == "resistance"]
+    name = _label(others, *_SIGNALS) or next(iter(inverse), "signal")
+    return [*columns, make_column(name, signal)]
 
 
 def _label(labels: Sequence[str], *roles: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from majofast.errors import InputError
 from majofast.measured.columns import Column, check_size, make_column
 from majofast.measured.layout import Layout
+from majofast.measured.units import unit_among
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -51,7 +52,7 @@ def read_netcdf(path: Path, layout: Layout) -> list[Column]:
             make_column(
                 name,
                 variable.set_dims(sizes).values,
-                str(variable.attrs.get("units", variable.attrs.get("unit", ""))),
+                unit_among(variable.attrs),
                 str(variable.attrs.get("long_name", "")),
             )
             for name, variable in variables.items()
