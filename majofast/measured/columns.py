@@ -1,8 +1,8 @@
 """The form that every lab file is read into, named columns of one shape, and what names mean."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -51,7 +51,10 @@ _SECONDS = {"s", "ms", "us", "μs", "ns"}  # or siemens, typed in lower case
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One quantity of a file. `fault` says why it cannot be used, should it be chosen."""
+    """One quantity of a file. `fault` says why it cannot be used, should it be chosen.
+
+    Columns share their points if they have the same `measurement`.
+    """
 
     label: str
     name: str
@@ -59,6 +62,7 @@ class Column:
     values: np.ndarray
     long_name: str = ""
     fault: str = ""
+    measurement: int = 0
 
     @cached_property
     def varies(self) -> bool:
@@ -93,6 +97,11 @@ def make_column(
     if unit and not own_unit:
         label = f"{label} ({unit})"
     return Column(label, name, unit or own_unit, values, long_name, fault)
+
+
+def of_measurements(groups: Iterable[list[Column]]) -> list[Column]:
+    """The columns of several measurements, each marked with its own."""
+    return [replace(c, measurement=index) for index, group in enumerate(groups) for c in group]
 
 
 def check_size(values: float) -> None:

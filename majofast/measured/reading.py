@@ -15,6 +15,7 @@ from majofast.measured.extraction import extract_level
 from majofast.measured.formats import read_columns
 from majofast.measured.layout import Layout
 from majofast.measured.maps import UNPLACED, conductance_map, join_ends, maps_of
+from majofast.measured.measurements import measurements
 from majofast.measured.roles import Roles
 from majofast.measured.series import remove_series_resistance
 from majofast.measured.signals import LOCAL
@@ -106,9 +107,8 @@ def _with_options(layout: Layout | None, options: dict[str, Any]) -> Layout:
 
 def _read(paths: list[Path], layout: Layout, needs_zeeman: bool = False) -> "xr.Dataset | Curve":
     parts, notes = [], []
-    for path in paths:
+    for path, roles in _sources(paths, layout):
         with naming([path]):
-            roles = Roles(read_columns(path, layout), layout)
             field, unit = roles.field()
             if needs_zeeman and unit == "T" and layout.g_factor is None:
                 raise InputError(
@@ -124,6 +124,8 @@ def _read(paths: list[Path], layout: Layout, needs_zeeman: bool = False) -> "xr.
         notes += _notes(roles, f" from {path.name}" if len(paths) > 1 else "")
 
     with naming(paths):
+        if len(parts) > 2:
+            raise InputError("one of them holds both ends already. Give that one alone.")
         data = join_ends(*parts) if len(parts) == 2 else parts[0]
         data = data.rename({UNPLACED: "g_ll"} if UNPLACED in data else {})
         if ohms := layout.series_resistance:
@@ -133,6 +135,13 @@ def _read(paths: list[Path], layout: Layout, needs_zeeman: bool = False) -> "xr.
         data = data.assign_coords(zeeman=("field", data.field.values * per_field, {"units": "meV"}))
     given = {} if layout.bias_offset is None else {"bias_offset": layout.bias_offset}
     return data.assign_attrs(notes="\n".join(dict.fromkeys(notes)), **given)
+
+
+def _sources(paths: list[Path], layout: Layout) -> Iterator[tuple[Path, Roles]]:
+    for path in paths:
+        with naming([path]):
+            found = [Roles(*each) for each in measurements(read_columns(path, layout), layout)]
+        yield from ((path, roles) for roles in found)
 
 
 def _curve(roles: Roles, zeeman: np.ndarray) -> Curve:

@@ -74,6 +74,12 @@ def differentiate(current: np.ndarray, bias: np.ndarray, signal: Signal) -> np.n
     return slope * 1e-6 * units.KLITZING if signal.unit == QUANTA else slope
 
 
+def is_differential(column: Column) -> bool:
+    """Whether the name or the unit is that of a dI/dV or a dV/dI."""
+    kinds = ("conductance", "differential resistance", "lock-in")
+    return not column.is_logged and _kind(column) in kinds
+
+
 def _kind(column: Column) -> str:
     unit = units.canonical_unit(column.unit)
     named = [kind for kind in _KINDS if kind != "unnamed" and column.claim(kind) is not None]

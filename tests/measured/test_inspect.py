@@ -202,7 +202,8 @@ def test_messages_name_flags_on_the_command_line_only(tmp_path):
 
 
 def test_a_refused_map_is_still_measured_in_its_report(tmp_path):
-    assert run("classify", EXAMPLE, EXAMPLE, "--length", 300, "--g-factor", 20, "-o", tmp_path) == 0
+    (other := tmp_path / "other-end.csv").write_bytes(EXAMPLE.read_bytes())
+    assert run("classify", EXAMPLE, other, "--length", 300, "--g-factor", 20, "-o", tmp_path) == 0
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["verdict"] == "outside-model"
     assert summary["measurements"]["agreement"]["ends_agree"]

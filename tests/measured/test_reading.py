@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import h5py
@@ -513,3 +515,50 @@ def test_units_in_any_kind_of_attribute(tmp_path):
 def test_a_table_in_one_numpy_array(tmp_path):
     np.save(tmp_path / "map.npy", np.c_[B.ravel(), V.ravel(), G.ravel()])
     assert_map(read_maps(tmp_path / "map.npy", field=1, bias=2, **UNITS))
+
+
+def both_ends_as_netcdf(path):
+    axes = {"B": (TESLA, "T"), "right_bias": (BIAS, "mV"), "left_bias": (BIAS, "mV")}
+    xr.Dataset(
+        {"cond2": (("B", "right_bias"), 2 * G), "cond1": (("B", "left_bias"), G)},
+        {name: (name, values, {"units": unit}) for name, (values, unit) in axes.items()},
+    ).to_netcdf(path, engine="h5netcdf")
+
+
+def both_ends_as_run(path):
+    """The tables of a QCoDeS database that are read."""
+    names = ["B", "right_bias", "left_bias", "cond2", "cond1"]
+    units = ["T", "mV", "mV", "e^2/h", "e^2/h"]
+    tables = {
+        "runs": {"run_id": [1], "result_table_name": ["r"]},
+        "layouts": {
+            "layout_id": range(5),
+            "run_id": 1,
+            "parameter": names,
+            "unit": units,
+            "label": "",
+        },
+        "dependencies": {
+            "dependent": [3, 3, 4, 4],
+            "independent": [0, 1, 0, 2],
+            "axis_num": [0, 1] * 2,
+        },
+    }
+    ends = [
+        pd.DataFrame({"B": B.ravel(), bias: V.ravel(), name: signal.ravel()})
+        for bias, name, signal in (("right_bias", "cond2", 2 * G), ("left_bias", "cond1", G))
+    ]
+    with closing(sqlite3.connect(path)) as database:
+        for name, content in tables.items():
+            pd.DataFrame(content).to_sql(name, database)
+        pd.concat(ends, ignore_index=True).to_sql("r", database, index_label="id")
+
+
+@pytest.mark.parametrize("write", [both_ends_as_netcdf, both_ends_as_run])
+def test_one_file_with_a_bias_for_each_end(tmp_path, write):
+    write(path := tmp_path / "both")
+    for data in (read_maps(path), read_maps(path, conductance=["cond1", "cond2"])):
+        assert_map(data)
+        assert_map(data, 2 * G, "g_rr")
+    assert list(read_maps(path, conductance="cond1")) == ["g_ll"]
+    assert list(read_maps(path, bias="right_bias")) == ["g_rr"]

@@ -1,13 +1,13 @@
 """netCDF, as xarray and QCoDeS write it."""
 
-import math
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.measured.columns import Column, check_size, make_column
+from majofast.measured.columns import Column, check_size, make_column, of_measurements
 from majofast.measured.layout import Layout
 from majofast.measured.units import unit_among
 
@@ -46,18 +46,26 @@ def read_netcdf(path: Path, layout: Layout) -> list[Column]:
             raise InputError("it has no numeric variables at its top level.")
         check_size(max(variable.size for variable in variables.values()))
         _expand_gathered(variables)
-        sizes = dict(max(variables.values(), key=lambda v: (v.ndim, v.size)).sizes)
-        check_size(math.prod(sizes.values()) * len(variables) / 10)
-        return [
-            make_column(
-                name,
-                variable.set_dims(sizes).values,
-                unit_among(variable.attrs),
-                str(variable.attrs.get("long_name", "")),
-            )
-            for name, variable in variables.items()
-            if set(variable.dims) <= set(sizes)
-        ]
+        ranked = sorted(variables.values(), key=lambda v: (v.ndim, v.size), reverse=True)
+        grids: dict[frozenset[Hashable], Mapping[Hashable, int]] = {}
+        for variable in ranked:
+            if variable is ranked[0] or variable.ndim == ranked[0].ndim > 1:
+                grids.setdefault(frozenset(variable.dims), variable.sizes)
+        check_size(ranked[0].size * len(variables) / 10)
+        return of_measurements(_columns(variables, sizes) for sizes in grids.values())
+
+
+def _columns(variables: "dict[str, xr.Variable]", sizes: Mapping[Hashable, int]) -> list[Column]:
+    return [
+        make_column(
+            name,
+            variable.set_dims(dict(sizes)).values,
+            unit_among(variable.attrs),
+            str(variable.attrs.get("long_name", "")),
+        )
+        for name, variable in variables.items()
+        if set(variable.dims) <= set(sizes)
+    ]
 
 
 def _expand_gathered(variables: "dict[str, xr.Variable]") -> None:

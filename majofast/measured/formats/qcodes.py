@@ -9,27 +9,45 @@ from typing import Any
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.measured.columns import Column, check_size, make_column
+from majofast.measured.columns import Column, check_size, make_column, of_measurements
 from majofast.measured.layout import Layout
 
 
 def read_run(path: Path, layout: Layout) -> list[Column]:
-    """The set points of the run's largest measurement, and all that was measured at them."""
+    """The run's measurements with the most axes: their set points, and all measured at them."""
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
         run, table = _choose_run(database, layout.run)
         query = "SELECT layout_id, parameter, unit, label FROM layouts WHERE run_id = ?"
         described = {key: rest for key, *rest in database.execute(query, (run,))}
         query = "SELECT independent FROM dependencies WHERE dependent = ? ORDER BY axis_num"
         depends = {key: [a for (a,) in database.execute(query, (key,))] for key in described}
-        axes = max(depends.values(), key=len, default=[])
-        measured = [key for key in described if axes and set(depends[key]) == set(axes)]
-        # QCoDeS gives each measured parameter rows of its own.
-        points = [
-            _points(database, table, [described[each][0] for each in (*axes, key)])
-            for key in measured
-        ]
-    if not any(len(values[0]) for values in points):
+        most = max(map(len, depends.values()), default=0)
+        groups: dict[frozenset[int], list[int]] = {}
+        for key, axes in depends.items():
+            if len(axes) == most > 0:
+                groups.setdefault(frozenset(axes), []).append(key)
+        columns = of_measurements(
+            _measurement(database, table, described, depends[keys[0]], keys)
+            for keys in groups.values()
+        )
+    if not columns:
         raise InputError(f"run {run} holds no measured points. Choose another `run`.")
+    return columns
+
+
+def _measurement(
+    database: sqlite3.Connection,
+    table: str,
+    described: dict[int, list[str]],
+    axes: list[int],
+    measured: list[int],
+) -> list[Column]:
+    # QCoDeS gives each measured parameter rows of its own.
+    points = [
+        _points(database, table, [described[each][0] for each in (*axes, key)]) for key in measured
+    ]
+    if not any(len(values[0]) for values in points):
+        return []
     grid = max(points, key=lambda values: len(values[0]))[:-1]
     found = dict(zip(axes, grid, strict=True))
     for key, (*where, values) in zip(measured, points, strict=True):
