@@ -39,7 +39,13 @@ endfunction()
 
 add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 -mavx2 -mfma)
+  # GCC otherwise copies structs in halves of a vector, and the next load has to wait for both.
+  include(CheckCXXCompilerFlag)
+  check_cxx_compiler_flag(-mmove-max=256 HAS_WIDE_MOVES)
+  if(HAS_WIDE_MOVES)
+    set(wide_moves -mmove-max=256 -mstore-max=256)
+  endif()
+  add_kernels(avx2 -mavx2 -mfma ${wide_moves})
   add_kernels(avx512 -mavx512f -mavx512dq -mfma)
 endif()
 

@@ -38,9 +38,10 @@ struct Turn {
 struct Chain {
   const Site* sites;
   Index size;
-  double per_mev;  // 1 / T
-  Turn step;       // θ, which makes it (t, s) / T
-  Turn last;       // the frame's rotation at the last site
+  double per_mev;          // 1 / T
+  Turn step;               // θ, which makes it (t, s) / T
+  Turn last;               // the frame's rotation at the last site
+  double largest_pairing;  // in units of T
   bool has_parent;
   Index lossy_begin, lossy_end;  // the sites between the barriers
 };
@@ -93,7 +94,7 @@ struct Amplitudes {
 // denominator. `values` is [kPanelNodes][real, imaginary][count], with `count` a multiple of
 // kMaxWidth: first their samples at the Chebyshev nodes, and after the fit the numerators'
 // Chebyshev coefficients.
-constexpr int kPanelNodes = 32, kPoles = 9, kNumeratorTerms = kPanelNodes - kPoles - 2;
+constexpr int kPanelNodes = 32, kPoles = 11, kNumeratorTerms = kPanelNodes - kPoles - 2;
 struct RationalFit {
   int count;
   double* values;

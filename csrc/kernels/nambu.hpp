@@ -52,12 +52,10 @@ class NambuWire {
             odd.im};
   }
 
-  // A bound on the norm of site j's block
-  MAJOFAST_INLINE Vec norm(Index j) const {
+  // A bound on what field, pairing and energy add to the norm of a site's block
+  MAJOFAST_INLINE Vec spread() const {
     const Vec pairing = abs(against_pairing_.re) + abs(against_pairing_.im);
-    const Vec shared = wire_.zeeman + energy_ + dissipation_;
-    return abs(wire_.onsite(j)) +
-           mul_add(pairing, splat(__builtin_fabs(wire_.sites[j].pairing)), shared);
+    return mul_add(pairing, wire_.largest_pairing, wire_.zeeman + energy_ + dissipation_);
   }
 
  private:

@@ -10,12 +10,20 @@ namespace majofast::MAJOFAST_ISA {
 using Solutions = Complex[8][12];
 
 // Less than at zero energy, since a narrow resonance magnifies errors.
-constexpr int kMostGrowth = 6;
+constexpr int kMostGrowth = 7;
+
+MAJOFAST_INLINE auto filling(NambuSite* slots, const NambuWire& wire) {
+  return [slots, wire, spread = wire.spread()](int slot, Index j) {
+    const NambuSite site = wire.site(j);
+    slots[slot] = site;
+    return abs(site.onsite) + spread;
+  };
+}
 
 inline void carry_absorbing(const Chain& chain, const NambuWire& wire, Solutions& columns) {
   NambuSite sites[kBlockSites];
   walk<kMostGrowth>(
-      chain.size, [&](int slot, Index j) { return sites[slot] = wire.site(j), wire.norm(j); },
+      chain.size, filling(sites, wire),
       [&](int begin, int end) {
         for (auto& column : columns) carry_column<true>(column, sites, begin, end);
       },
@@ -50,7 +58,7 @@ inline void carry_lossless(const Chain& chain, const NambuWire& wire, Solutions&
   Stretch stretch;
   stretch.reset();
   walk<kMostGrowth>(
-      chain.size, [&](int slot, Index j) { return sites[slot] = wire.site(j), wire.norm(j); },
+      chain.size, filling(sites, wire),
       [&](int begin, int end) {
         for (auto& pair : stretch.pairs) carry_column<false>(pair, sites, begin, end);
       },

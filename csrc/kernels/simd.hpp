@@ -64,6 +64,16 @@ MAJOFAST_INLINE Vec load(const double* from) {
   return value;
 }
 MAJOFAST_INLINE void store(double* to, Vec value) { __builtin_memcpy(to, &value, sizeof value); }
+// Entry j of each lane's own array
+MAJOFAST_INLINE Vec gather(const double* const* arrays, Index j) {
+  Vec value = splat(arrays[0][j]);
+  MAJOFAST_UNROLL for (int lane = 1; lane < kWidth; ++lane) {
+    Mask here = {};
+    here[lane] = -1;
+    value = here ? splat(arrays[lane][j]) : value;
+  }
+  return value;
+}
 MAJOFAST_INLINE Vec reciprocal(Vec a) { return 1.0 / a; }
 MAJOFAST_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
 MAJOFAST_INLINE Vec abs(Vec a) { return (Vec)((Mask)a & ~(Mask)splat(-0.0)); }

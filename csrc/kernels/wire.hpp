@@ -9,7 +9,7 @@ struct Wire {
   const Site* sites;
   const double* const* potential;
   bool several_potentials = false;
-  Vec per_mev, flat, zeeman, pairing_scale;
+  Vec per_mev, flat, zeeman, pairing_scale, largest_pairing;
   Vec dressing = {};
 
   Wire() = default;
@@ -19,7 +19,8 @@ struct Wire {
         per_mev(splat(chain.per_mev)),
         flat(load(lanes.onsite + first) * per_mev),
         zeeman(load(lanes.zeeman + first) * per_mev),
-        pairing_scale(load(lanes.pairing_scale + first)) {
+        pairing_scale(load(lanes.pairing_scale + first)),
+        largest_pairing(splat(chain.largest_pairing)) {
     for (int lane = 1; lane < kWidth; ++lane) several_potentials |= potential[lane] != potential[0];
   }
 
@@ -45,16 +46,15 @@ struct Wire {
   }
 
   MAJOFAST_INLINE Vec onsite(Index j) const {
-    Vec value = splat(potential[0][j]);
-    if (several_potentials) [[unlikely]] {
-      MAJOFAST_UNROLL for (int lane = 1; lane < kWidth; ++lane) value[lane] = potential[lane][j];
-    }
-    return mul_add(value, per_mev, flat);
+    if (!several_potentials) [[likely]]
+      return mul_add(splat(potential[0][j]), per_mev, flat);
+    return mul_add(gather(potential, j), per_mev, flat);
   }
 
   // D_j of interface.hpp
-  MAJOFAST_INLINE Block<Vec> block(Index j) const {
-    const Vec diagonal = onsite(j), sin = splat(sites[j].sin), cos = splat(sites[j].cos);
+  MAJOFAST_INLINE Block<Vec> block(Index j) const { return block(j, onsite(j)); }
+  MAJOFAST_INLINE Block<Vec> block(Index j, Vec diagonal) const {
+    const Vec sin = splat(sites[j].sin), cos = splat(sites[j].cos);
     const Vec pairing = pairing_scale * sites[j].pairing;
     return {mul_add(zeeman, sin, diagonal), mul_add(zeeman, cos, pairing),
             mul_add(zeeman, cos, -pairing), mul_sub_from(zeeman, sin, diagonal)};

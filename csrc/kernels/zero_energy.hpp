@@ -23,7 +23,8 @@ MAJOFAST_INLINE void carry_sector(Vec (*columns)[8], const Block<Vec>* blocks, i
     behind.column[c] = {columns[c][kRow + 4], columns[c][kRow + 5]};
   }
   leapfrog(begin, end, here, behind, [&](int slot, const auto& from, auto& to) {
-    const Block<Vec> d = kTransposed ? transposed(blocks[slot]) : blocks[slot];
+    const auto& [m00, m01, m10, m11] = blocks[slot];
+    const Block<Vec> d = {m00, kTransposed ? m10 : m01, kTransposed ? m01 : m10, m11};
     MAJOFAST_UNROLL for (int c = 0; c < kColumnsAtOnce; ++c) {
       to.column[c] = plus_product(-to.column[c], d, from.column[c]);
     }
@@ -37,11 +38,11 @@ MAJOFAST_INLINE void carry_sector(Vec (*columns)[8], const Block<Vec>* blocks, i
 // Takes the columns from the last site to beyond the first.
 template <class Rebase>
 void carry_zero_modes(const Chain& chain, const Lanes& lanes, ZeroModes& columns, Rebase rebase) {
-  const Wire wire(chain, lanes);
   Block<Vec> blocks[kBlockSites];
-  const auto prepare = [&](int slot, Index j) {
-    blocks[slot] = wire.block(j);
-    return abs(wire.onsite(j)) + (wire.zeeman + __builtin_fabs(wire.sites[j].pairing));
+  const auto prepare = [&blocks, wire = Wire(chain, lanes)](int slot, Index j) {
+    const Vec onsite = wire.onsite(j);
+    blocks[slot] = wire.block(j, onsite);
+    return abs(onsite) + (wire.zeeman + wire.largest_pairing);
   };
   const auto carry = [&](int begin, int end) {
     for (int c = 0; c < 4; c += kColumnsAtOnce) {

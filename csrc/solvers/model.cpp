@@ -31,6 +31,7 @@ Wires::Wires(const Settings& settings, std::span<const double> pairing, const do
             1 / unit_,
             step,
             turns_.back(),
+            largest_pairing_ / unit_,
             settings.has_parent,
             settings.left_barrier,
             size - settings.right_barrier};

@@ -7,7 +7,7 @@
 namespace majofast {
 namespace {
 
-constexpr int kIterations = 3;  // each gains the level's error over the level spacing
+constexpr int kIterations = 2;  // each gains the level's error over the level spacing
 // Levels this close, in meV, have their states made orthogonal. With a parent that is right only
 // for equal ones.
 constexpr double kClose = 1e-3, kEqual = 2e-9;

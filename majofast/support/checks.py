@@ -103,9 +103,9 @@ def real_array(
     check_size(name, array.size)
     if not (keep_float32 and array.dtype == np.float32):
         array = array.astype(np.float64, copy=False)
-    allowed = np.abs(array) <= min(limit, float(np.finfo(array.dtype).max))
-    if not allowed.all():
-        where = np.unravel_index(np.argmin(allowed), array.shape)
+    most = min(limit, float(np.finfo(array.dtype).max))
+    if not -most <= array.min(initial=0) <= array.max(initial=0) <= most:
+        where = np.unravel_index(np.argmin(np.abs(array) <= most), array.shape)
         place = f"{name}[{', '.join(map(str, where))}]" if where else name
         raise InputError(f"{place} is {array[where]}, but must be finite and within ±{limit:g}")
     return array

@@ -66,9 +66,7 @@ class Problem:
 
     def as_asked(self, solved: NDArray[Any]) -> NDArray[Any]:
         """Results over (wires, points, ...) in the caller's order and shape."""
-        return (solved if self.batched else solved[0])[
-            (slice(None),) * self.batched + (self._order,)
-        ]
+        return solved[:, self._order] if self.batched else solved[0][self._order]
 
     def with_barriers(self, leads: Leads | None) -> tuple[Floats, Floats, tuple[int, ...]]:
         """The potentials and the pairing between the leads, and the sites of the two barriers."""
@@ -178,9 +176,10 @@ def single_wire(
     return problem
 
 
-def _distinct(values: Floats) -> tuple[Floats, NDArray[np.intp]]:
+def _distinct(values: Floats) -> tuple[Floats, NDArray[np.intp] | slice]:
+    """The ascending values, and the index that restores their order."""
     if (values[1:] > values[:-1]).all():
-        return values, np.arange(len(values))
+        return values, slice(None)
     return np.unique(values, return_inverse=True)
 
 

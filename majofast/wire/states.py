@@ -58,7 +58,7 @@ def eigenstates(
     # The states at -Vz are those at +Vz turned by iσy.
     flipped = (..., problem.zeeman < 0, slice(None), slice(None), slice(None))
     wavefunction[flipped] = wavefunction[flipped][..., [1, 0, 3, 2]] * [1, -1, 1, -1]
-    is_reversed = np.diff((weights * wire.positions).sum(axis=-1))[..., 0] < 0
+    is_reversed = np.diff(np.einsum("...x,x", weights, wire.positions))[..., 0] < 0
     weights[is_reversed] = weights[is_reversed][:, ::-1]
     left, right = np.moveaxis(weights, -2, 0)
     dims = (*problem.dims, "level")
