@@ -12,6 +12,8 @@ from majofast.errors import InputError
 from majofast.measured.columns import Column, check_size, make_column, of_measurements
 from majofast.measured.layout import Layout
 
+_BATCH_ROWS = 200  # a row may hold a whole trace
+
 
 def read_run(path: Path, layout: Layout) -> list[Column]:
     """The run's measurements with the most axes: their set points, and all measured at them."""
@@ -78,10 +80,13 @@ def _points(database: sqlite3.Connection, table: str, names: list[str]) -> list[
     check_size(database.execute(f"SELECT count(*) {source}").fetchone()[0])
     blocks, count = [[np.empty(0)] * len(names)], 0
     rows = database.execute(f"SELECT {', '.join(map(_quoted, names))} {source} ORDER BY id")
-    for row in rows:
-        block = [np.ravel(values) for values in np.broadcast_arrays(*map(_value, row))]
-        check_size(count := count + len(block[0]))
-        blocks.append(block)
+    while batch := rows.fetchmany(_BATCH_ROWS):
+        if all(type(cell) in (float, int) for row in batch for cell in row):
+            parts = [list(np.array(batch, float).T)]
+        else:
+            parts = [list(map(np.ravel, np.broadcast_arrays(*map(_value, row)))) for row in batch]
+        check_size(count := count + sum(len(part[0]) for part in parts))
+        blocks.append([np.concatenate(column) for column in zip(*parts, strict=True)])
     return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 
