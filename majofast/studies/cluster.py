@@ -15,15 +15,21 @@ from majofast.learn.wires import CHANNELS, Wires
 from majofast.report.clusters import add_clusters
 from majofast.report.page import Report
 from majofast.studies.folder import result_folder
+from majofast.studies.plot import has_barriers
 from majofast.support.checks import MAX_SEED, whole_number
 from majofast.support.files import PathLike, user_path
 from majofast.support.plain import jsonable
+from majofast.support.progress import log
 from majofast.sweep import SweepFile
 from majofast.sweep.settings import SETTINGS, decode, encode
 from majofast.wire import recipe
 
 MOST_REPEATS = 100
 MOST_CLUSTERS = 10_000
+_THROUGH_BARRIERS = (
+    "This sweep's visibility was taken through barriers, where it need not show the phase, and the "
+    "clusters are named after it. For a phase diagram, sweep the same wires without barriers."
+)
 
 
 def cluster_sweep(
@@ -73,6 +79,10 @@ def cluster_sweep(
         summary, arrays = _results(runs, wires, axes)
         summary = jsonable(summary | {"settings": settings})
         report = Report("Unsupervised phase diagram")
+        with SweepFile(sweep) as file:
+            if has_barriers(file):
+                log.warning(_THROUGH_BARRIERS)
+                report.callout(_THROUGH_BARRIERS)
         add_clusters(report, summary, arrays)
         out.finish(report, summary, arrays, model=runs[0].model)
     return summary

@@ -79,9 +79,10 @@ def plot_sweep(
         places |= {name: 0 for name in left if name not in split}
         notes = [_setting(name, axes[name][place]) for name, place in places.items()]
         if "realization" not in named and file.config.realizations > 1:
-            pooled.append(counted(file.config.realizations, "realization"))
+            count = counted(file.config.realizations, "realization")
+            pooled.append(count if file.complete else f"up to {count}")
         notes += [f"mean over {' and '.join(pooled)}"] if pooled else []
-        if "visibility" in results[0] and _has_barriers(file):
+        if "visibility" in results[0] and has_barriers(file):
             notes.append("measured through barriers, where it need not show the phase")
         notes += [] if file.complete else [f"{state} (grey: none yet)"]
     panels = [
@@ -125,7 +126,8 @@ def _results(file: SweepFile, show: str | None, axes: Sequence[str]) -> list[str
     )
 
 
-def _has_barriers(file: SweepFile) -> bool:
+def has_barriers(file: SweepFile) -> bool:
+    """Whether any wire's visibility was taken through a barrier."""
     options = file.config.options()
     return any(any(values) for name, values in options.items() if name.startswith("barrier_"))
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 
+import h5py
 import numpy as np
 import pytest
 
@@ -14,6 +15,7 @@ from majofast.report.page import Report
 from majofast.studies import ledger
 from majofast.studies.cluster import cluster_sweep
 from majofast.studies.folder import OccupiedFolderError, result_folder
+from majofast.studies.plot import plot_sweep
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
 
 GRID = ["--sigma", "0.2,4", "--length", "1,2", "--zeeman", "0:2:32", "--realizations", 6]
@@ -168,6 +170,17 @@ def test_clusters_are_drawn_over_the_axes_that_vary(tmp_path, monkeypatch):
     assert cluster_sweep("~/map.h5", "~/named", x="mu", **options)["axes"] == ["mu", "sigma"]
     with pytest.raises(MajofastError, match="among sigma, length, mu, not 'alpha'"):
         cluster_sweep("~/map.h5", "~/other", y="alpha", **options)
+
+
+def test_clusters_and_plots_say_what_limits_them(tmp_path):
+    barrier = {"barrier_sites": 2, "barrier_height": 10}
+    config = SweepConfig(sigma=0.3, length=0.5, zeeman="0:2:32", realizations=8, **barrier)
+    run_sweep(config, path := tmp_path / "probed.h5")
+    cluster_sweep(path, tmp_path / "found", encoder="pca", latent_size=3, max_k=2)
+    assert "through barriers" in (tmp_path / "found" / "report.html").read_text()
+    with h5py.File(path, "r+") as file:
+        file["done"][0, 0, 3:] = 0
+    assert "up to 8 realizations" in " ".join(plot_sweep(path).get_suptitle().split())
 
 
 def test_figures_ignore_a_backend_that_is_not_installed():
