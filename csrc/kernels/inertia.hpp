@@ -89,79 +89,71 @@ MAJOFAST_INLINE Form<Number> moved_on(const Form<Number>& form) {
 constexpr Index kPivotsPerNormalisation = 4;
 
 template <class Number, bool kInDifferences, bool kDressed>
-struct Elimination {
-  Wire wire;
-  Vec energy;
-  Form<Number> form;
-  Pivot<Number> pivot;
-  Inertia inertia;
-
+class Elimination {
+ public:
   MAJOFAST_INLINE void begin(const Chain& chain, const Lanes& lanes, int first_lane) {
-    wire = Wire::at_energy<kDressed>(chain, lanes, first_lane);
-    if constexpr (kInDifferences) wire.flat -= 2;
-    energy = load(lanes.energy + first_lane) * chain.per_mev;
-    // The site behind is empty, so d is fixed.
+    wire_ = Wire::at_energy<kDressed>(chain, lanes, first_lane);
+    if constexpr (kInDifferences) wire_.flat -= 2;
+    energy_ = load(lanes.energy + first_lane) * chain.per_mev;
     const Number zero = Vec{};
-    form = {{zero, zero, zero}, {zero, zero, zero, zero}, {zero, zero, zero}};
-    pivot = {zero, zero, zero};
-    Block<Vec> e = wire.block(0);
-    if constexpr (kInDifferences) e.m00 += 1, e.m11 += 1;
-    take_row(0, e, pivot.inverse());
+    form_ = {{zero, zero, zero}, {zero, zero, zero, zero}, {zero, zero, zero}};
+    pivot_ = {zero, zero, zero};
+    if (chain.size > 1) move_on(0, with_row(0, 1));
   }
 
-  // Starts the pivot that the row of site j will need.
-  MAJOFAST_INLINE void prepare(Index j) {
-    const Number w = row_weight(j);
-    pivot = inertia.template start<Number>({form.c.m00 + w, form.c.m01, form.c.m11 + w});
-  }
+  MAJOFAST_INLINE void advance(Index j) { move_on(j, with_row(j, 0)); }
+  MAJOFAST_INLINE void normalise() { inertia_.normalise(); }
 
-  MAJOFAST_INLINE void advance(Index j) {
-    inertia.count(pivot);
-    take_row(j, wire.block(j), pivot.inverse());
-  }
-
-  MAJOFAST_INLINE void end(Counts& counts, int first_lane) {
-    store(counts.growth + first_lane, inertia.growth);  // nothing follows the last pivot
-    inertia.count(inertia.start(form.c));
-    inertia.normalise();
+  MAJOFAST_INLINE void end(Index last, Counts& counts, int first_lane) {
+    normalise();
+    const Form<Number> form = with_row(last, last > 0 ? 1 : 2);
+    store(counts.growth + first_lane, inertia_.growth);  // nothing follows the last pivot
+    inertia_.count(inertia_.start(form.a));
+    normalise();
     // NaN follows an exactly singular pivot, which is not positive.
-    const Vec below = as_numbers(inertia.negatives), mantissa = inertia.mantissa;
+    const Vec below = as_numbers(inertia_.negatives), mantissa = inertia_.mantissa;
     store(counts.below + first_lane, mantissa == mantissa ? below : max(below, splat(1)));
     store(counts.mantissa + first_lane, mantissa);
-    store(counts.exponent + first_lane, as_numbers(inertia.exponent));
+    store(counts.exponent + first_lane, as_numbers(inertia_.exponent));
   }
 
  private:
-  MAJOFAST_INLINE Vec row_weight(Index j) const { return reciprocal(wire.weight<kDressed>(j)); }
-
-  MAJOFAST_INLINE void take_row(Index j, const Block<Vec>& e, const Factored<Number>& inverse) {
-    const Vec z = wire.weight<kDressed>(j);
-    inertia.mantissa *= z * z;
-    form = moved_on<kInDifferences>(
-        eliminated<kDressed, Number>(form, inverse, {e.m00, e.m01, e.m10, e.m11}, row_weight(j),
-                                     Number(energy) * Number(energy * z)));
+  // Beside a wall, the difference is the value itself.
+  MAJOFAST_INLINE Form<Number> with_row(Index j, int walls) {
+    Block<Vec> e = wire_.block(j);
+    if (kInDifferences && walls) e.m00 += splat(walls), e.m11 += splat(walls);
+    const Vec z = wire_.weight<kDressed>(j);
+    inertia_.count(pivot_);
+    inertia_.mantissa *= z * z;
+    return eliminated<kDressed, Number>(form_, pivot_.inverse(), {e.m00, e.m01, e.m10, e.m11},
+                                        reciprocal(z), Number(energy_) * Number(energy_ * z));
   }
+
+  MAJOFAST_INLINE void move_on(Index j, const Form<Number>& form) {
+    form_ = moved_on<kInDifferences>(form);
+    const Number w = reciprocal(wire_.weight<kDressed>(j + 1));
+    pivot_ = inertia_.start<Number>({form_.c.m00 + w, form_.c.m01, form_.c.m11 + w});
+  }
+
+  Wire wire_;
+  Vec energy_;
+  Form<Number> form_;
+  Pivot<Number> pivot_;
+  Inertia inertia_;
 };
 
 template <class Number, bool kInDifferences, bool kDressed>
 void count_levels(const Chain& chain, const Lanes& lanes, Counts& counts) {
   Elimination<Number, kInDifferences, kDressed> vectors[kGroup];
   const Index last = chain.size - 1;
-  MAJOFAST_UNROLL for (int g = 0; g < kGroup; ++g) {
-    vectors[g].begin(chain, lanes, g * kWidth);
-    if (last > 0) vectors[g].prepare(1);
-  }
+  MAJOFAST_UNROLL for (int g = 0; g < kGroup; ++g) vectors[g].begin(chain, lanes, g * kWidth);
   for (Index j = 1; j < last; ++j) {
-    MAJOFAST_UNROLL for (auto& vector : vectors) vector.advance(j), vector.prepare(j + 1);
+    MAJOFAST_UNROLL for (auto& vector : vectors) vector.advance(j);
     if (j % kPivotsPerNormalisation == 0) {
-      MAJOFAST_UNROLL for (auto& vector : vectors) vector.inertia.normalise();
+      MAJOFAST_UNROLL for (auto& vector : vectors) vector.normalise();
     }
   }
-  MAJOFAST_UNROLL for (int g = 0; g < kGroup; ++g) {
-    vectors[g].inertia.normalise();
-    if (last > 0) vectors[g].advance(last);
-    vectors[g].end(counts, g * kWidth);
-  }
+  MAJOFAST_UNROLL for (int g = 0; g < kGroup; ++g) vectors[g].end(last, counts, g * kWidth);
 }
 
 template <class Number, bool kInDifferences>

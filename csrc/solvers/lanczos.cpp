@@ -25,19 +25,24 @@ int LanczosSolver::solve(std::span<const Job> jobs, const double* floors, RitzVa
   const Lanes lanes = wires_.lanes(jobs);
   double sign[kMaxWidth];
   kernels_.factor_orthogonal(wires_.chain(), lanes, sign, factor_.data());
-  std::fill_n(results, jobs.size(), RitzValue{RitzValue::kRunning, {kInfinity, kInfinity}});
+  std::fill_n(results, jobs.size(), RitzValue{RitzValue::kRunning, {kInfinity, kInfinity}, 0});
+  double weakest[kMaxWidth];  // coupling that a vector was divided by, relative to the Ritz value
+  std::fill_n(weakest, kMaxWidth, 0.1);
   run_.passes = 0;
 
   for (std::size_t running = jobs.size(); running > 0;) {
     if (run_.passes % 8 == 7) checkpoint_();
     kernels_.lanczos_pass(wires_.chain(), lanes, run_);
     for (std::size_t lane = 0; lane < jobs.size(); ++lane) {
-      auto& [outcome, guess] = results[lane];
+      auto& [outcome, guess, rounding] = results[lane];
       if (outcome != RitzValue::kRunning) continue;
       const bool overflowed = !(run_.couplings[run_.passes - 1][lane] < kInfinity);
       const double level = overflowed ? 0 : wires_.unit() / run_.ritz[lane];
       const double residual = run_.residual[lane], gain = guess.level - level;
       guess = {level, std::min(gain, residual * level)};
+      rounding = 8 * kEpsilon * level / weakest[lane];
+      weakest[lane] =
+          std::min(weakest[lane], run_.couplings[run_.passes - 1][lane] / run_.ritz[lane]);
 
       // Only a small residual shows that no close pair is unresolved, where counts are too coarse.
       if (overflowed || residual * level <= tolerance(level) / 10) {

@@ -10,7 +10,8 @@ namespace majofast {
 
 struct RitzValue {
   enum Outcome { kRunning, kConverged, kRough, kFailed } outcome;
-  Guess guess;  // its level bounds the true one from above
+  Guess guess;  // the true level lies at most `rounding` above it
+  double rounding;
 };
 
 class LanczosSolver {

@@ -4,7 +4,6 @@ namespace majofast {
 namespace {
 
 constexpr int kMostLanczosRuns = 6;
-constexpr double kRitzRounding = 1e-11;
 
 double position(const Point& point, const Point& first) {
   return (point.zeeman - first.zeeman) + (first.onsite - point.onsite);
@@ -204,11 +203,14 @@ void LevelSolver::take_ritz_value(Search& search, const RitzValue& ritz) {
   }
   if (ritz.outcome == RitzValue::kRough || level > 2 * search.floor) {
     if (gap == kInfinity)
-      return by_counts(search, search.precision, ritz.guess, level * (1 + kRitzRounding));
+      return by_counts(search, search.precision, ritz.guess, level + ritz.rounding);
     // The Ritz value belongs to a wire that was dressed at another energy.
     const double guess = level * gap / std::hypot(level, gap);
     return by_counts(search, search.precision, {guess, ritz.guess.margin + (level - guess) / 4},
                      gap);
+  }
+  if (ritz.rounding > tolerance(level) / 2) {
+    return by_counts(search, kDoubleDouble, {level, ritz.rounding}, gap);
   }
   if (gap < kInfinity) {
     // Up to half the gap, this bounds the effect of having dressed the wire at another energy.

@@ -87,6 +87,16 @@ def test_a_level_below_the_double_range_is_zero(alpha):
     assert not mf.splitting(mf.Nanowire(1000.0, alpha=alpha), np.linspace(1.2, 1.3, 8)).any()
 
 
+@pytest.mark.parametrize("sites", [2, 20, 60])
+@pytest.mark.parametrize("alpha", [0, 0.5, -5])
+def test_a_fourfold_level_is_not_undercut(sites, alpha):
+    """At the band's centre Lanczos all but breaks down, and its next Ritz value loses digits."""
+    wire = mf.Nanowire(sites / 100, mu=2 * mf.Nanowire(1).hopping, alpha=alpha)
+    for field in (0, 1e-12, 1e-8, 2e-7):
+        expected = lapack_levels(wire, field, None)[0]
+        assert mf.splitting(wire, field) == pytest.approx(expected, abs=1e-9, rel=0)
+
+
 def test_kramers_pairs_are_both_counted():
     wire = mf.Nanowire(5.0)
     levels = mf.spectrum(wire, 0.0, noise(wire, 2), levels=6)[0]
