@@ -14,6 +14,8 @@ from majofast.support.words import counted
 from majofast.sweep import SweepFile
 from majofast.sweep.averages import average, axes_of, locate
 from majofast.sweep.layout import quantity_of
+from majofast.sweep.settings import possible_values
+from majofast.wire import recipe
 from majofast.wire.outputs import OUTPUTS, SHARED_AXES
 
 if TYPE_CHECKING:
@@ -128,8 +130,8 @@ def _results(file: SweepFile, show: str | None, axes: Sequence[str]) -> list[str
 
 def has_barriers(file: SweepFile) -> bool:
     """Whether any wire's visibility was taken through a barrier."""
-    options = file.config.options()
-    return any(any(values) for name, values in options.items() if name.startswith("barrier_"))
+    through = possible_values(file.config.effective("visibility_through"))
+    return "barriers" in through and recipe.has_barriers(file.config.options())
 
 
 def _setting(name: str, value: Any) -> str:

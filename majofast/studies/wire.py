@@ -11,6 +11,7 @@ from majofast.report.wire import NEARBY, WireView, wire_report
 from majofast.studies.folder import result_folder
 from majofast.support.checks import Floats, number, whole_number
 from majofast.sweep import SweepConfig
+from majofast.sweep.config import KEYS
 from majofast.sweep.grid import Grid
 from majofast.sweep.plan import refuse_idle
 from majofast.wire.outputs import AXES, SETTINGS
@@ -84,8 +85,8 @@ def _probe(config: SweepConfig) -> dict[str, Any]:
 
 def _device(config: SweepConfig, realization: int) -> Device:
     row = whole_number("realization", realization, 0, 10**6)
-    for name, default in (("outputs", ()), ("position", AXES["position"].default)):
-        if config[name] != default:
+    for name in ("outputs", "position", "visibility_through"):
+        if config[name] != KEYS[name].default:
             raise InputError(
                 f"{name} does nothing for one wire, whose report is fixed; use a sweep"
             )

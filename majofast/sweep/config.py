@@ -114,7 +114,7 @@ class SweepConfig:
     def comparable(self) -> dict[str, Any]:
         """Return `to_dict` in the one form that all comparisons of settings use."""
         settings = self.to_dict()
-        return settings | {k: v for k, v in recipe.UNSET_MEANS.items() if settings[k] is None}
+        return settings | {k: v for k, v in self._unset_means().items() if settings[k] is None}
 
     def physics(self) -> dict[str, Any]:
         """Return the `comparable` settings of the device, without those that choose samples."""
@@ -140,7 +140,7 @@ class SweepConfig:
 
     def effective(self, name: str) -> Any:
         """Return a setting or, if it is unset, the value that this amounts to, if there is one."""
-        return recipe.UNSET_MEANS.get(name) if self[name] is None else self[name]
+        return self._unset_means().get(name) if self[name] is None else self[name]
 
     def options(self) -> dict[str, tuple[Any, ...]]:
         """Return the values that each setting of a row takes, or the two limits of its range."""
@@ -154,7 +154,11 @@ class SweepConfig:
     def differences(self, other: "SweepConfig") -> dict[str, tuple[str, str]]:
         """Return the settings in which `other` differs, each described here and there."""
         mine, theirs = self.comparable(), other.comparable()
-        return {k: _contrast(self._shown(k), other._shown(k)) for k in mine if mine[k] != theirs[k]}
+        pairs = {k: (self._shown(k), other._shown(k)) for k in mine if mine[k] != theirs[k]}
+        return {
+            k: _contrast(mine[k], theirs[k]) if here is there is None else _contrast(here, there)
+            for k, (here, there) in pairs.items()
+        }
 
     def mismatches(self, wire: Nanowire | None, leads: Leads | None) -> dict[str, tuple[Any, Any]]:
         """Return the settings of a wire or leads that no row has, each as given and as here."""
@@ -204,6 +208,10 @@ class SweepConfig:
     def __repr__(self) -> str:
         shown = (f"{name}: {describe(value)}" for name, value in self.to_shown().items())
         return f"<SweepConfig {'; '.join(shown)}>"
+
+    def _unset_means(self) -> dict[str, Any]:
+        is_probed = any(OUTPUTS[name].probes for name in self.outputs)
+        return recipe.unset_means(self.options(), is_probed)
 
     def _shown(self, name: str) -> Any:
         if name != "potentials" or self.potentials is None:

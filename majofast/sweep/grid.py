@@ -85,7 +85,10 @@ class Grid:
 
     def row_settings(self, rows: np.ndarray, source: Source | None = None) -> list[Row]:
         """Return all that makes each row's device. A `source` stands in for `values`."""
-        fixed = {name: values[0] for name, values in self.config.options().items()}
+        fixed = {
+            name: self.config.effective(name) if values[0] is None else values[0]
+            for name, values in self.config.options().items()
+        }
         varied = [*self.dimensions, *(name for name in self.stored if name in SETTINGS)]
         columns = [decode(name, (source or self.values)(name, rows)).tolist() for name in varied]
         return [fixed | dict(zip(varied, row, strict=True)) for row in zip(*columns, strict=True)]

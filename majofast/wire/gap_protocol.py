@@ -106,7 +106,7 @@ def _cutter_pairs(data: "xr.Dataset") -> "xr.Dataset":
 
 
 def _even(bias: Floats) -> Floats:
-    """The biases free of rounding: the protocol compares them exactly, and counts their steps."""
+    """The biases free of rounding, which would cost the protocol's filter a whole point."""
     step = float(f"{np.ptp(bias) / max(len(bias) - 1, 1):.12g}") if len(bias) else 0
     even = step * (np.arange(len(bias)) - (len(bias) - 1) / 2)
     if not (0 < step <= _COARSEST_BIAS_STEP and np.allclose(bias, even, rtol=0, atol=1e-4 * step)):
@@ -114,4 +114,4 @@ def _even(bias: Floats) -> Floats:
             "the protocol needs evenly spaced biases, symmetric about zero and at most "
             f"{_COARSEST_BIAS_STEP} mV apart, such as np.linspace(-0.3, 0.3, 121)"
         )
-    return even
+    return even * (1 - 1e-14)  # it rounds the window over the step down

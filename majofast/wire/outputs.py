@@ -56,6 +56,8 @@ class Output:
         The rough time per site and point, where the splitting's is 1. It sizes batches and trials.
     reads
         Names in `AXES` that it uses but does not keep.
+    probes
+        Whether it measures through the barriers.
     """
 
     variables: Mapping[str, Quantity]
@@ -65,6 +67,7 @@ class Output:
     dtype: str = "<f4"
     cost: float = 1.0
     reads: tuple[str, ...] = ()
+    probes: bool = False
 
     @property
     def uses(self) -> set[str]:
@@ -110,6 +113,12 @@ class Batch:
         return Batch(rows, self.own_potentials, self.axes, self.threads)
 
 
+def _visibility(batch: Batch, zeeman: Floats) -> Any:
+    is_open = batch.rows[0]["visibility_through"] == "open"
+    leads = batch.leads.opened() if is_open else replace(batch.leads, ends="both")
+    return batch.solve(visibility, zeeman, leads=leads)
+
+
 def _transport_gap(batch: Batch, *_: Floats, **__: float) -> Any:
     import xarray as xr
 
@@ -138,9 +147,7 @@ OUTPUTS = {
     ),
     "visibility": Output(
         {"visibility": Quantity("topological visibility", "1", low=-1, high=1)},
-        lambda batch, zeeman: batch.solve(
-            visibility, zeeman, leads=replace(batch.leads, ends="both")
-        ),
+        _visibility,
         cost=0.2,
     ),
     "next_level": Output(
@@ -166,6 +173,7 @@ OUTPUTS = {
         ),
         dimensions=("map_zeeman", "bias"),
         settings=("temperature", "dissipation"),
+        probes=True,
         cost=1,
     ),
     "ring_invariant": Output(
@@ -188,12 +196,14 @@ OUTPUTS = {
             thermal_conductance, zeeman, leads=batch.leads, **settings
         ),
         settings=("dissipation",),
+        probes=True,
     ),
     "transport_gap": Output(
         {"transport_gap": Quantity("gap of the non-local conductance", "meV")},
         _transport_gap,
         dimensions=("map_zeeman",),
         settings=("temperature", "dissipation"),
+        probes=True,
         reads=("bias",),
         cost=100,
     ),

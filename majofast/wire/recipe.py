@@ -57,6 +57,13 @@ SETTINGS: dict[str, Parameter] = {
     "smooth_width": Parameter(Quantity("width of the smooth potential", "µm", positive=True), None),
     **_LEFT,
     **_RIGHT,
+    "visibility_through": Parameter(
+        Quantity(
+            "leads of the visibility; unset, it leaves out barriers that serve as a probe",
+            names=("barriers", "open"),
+        ),
+        None,
+    ),
 }
 # Settings that are one list of numbers, shared by all rows.
 LISTS = {
@@ -191,6 +198,16 @@ def check_site_count(options: Options, count: int, sites: int) -> None:
             )
 
 
+def has_barriers(options: Options) -> bool:
+    return any(options["barrier_sites"] + options["barrier_sites_right"])
+
+
+def unset_means(options: Options, is_probed: bool) -> dict[str, Any]:
+    """`UNSET_MEANS` for one sweep. Behind a tunnel probe, the visibility would hide the phase."""
+    leaves_out = is_probed and has_barriers(options)
+    return UNSET_MEANS | {"visibility_through": "open" if leaves_out else "barriers"}
+
+
 def unused_defaults(options: Options) -> set[str]:
     """The settings whose value is not worth showing."""
     return {"feature_end"} if options["kind"] == ("plain",) else set()
@@ -229,6 +246,8 @@ def idle_settings(options: Options) -> Iterator[tuple[str, str]]:
     for height, sites in dict(reversed(ends)).items():
         if has(height) and not any(has(width) for name, width in ends if name == height):
             yield height, f"its barrier has no sites; set {sites} too, such as {sites} = 2"
+    if options["visibility_through"] != (None,) and not has_barriers(options):
+        yield "visibility_through", "there are no barriers; set barrier_sites too"
     if options["ends"] == ("left",):
         for name in _RIGHT:
             if options[name] != (None,):

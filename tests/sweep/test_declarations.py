@@ -114,6 +114,25 @@ def test_the_indicators_of_a_named_device_are_outputs(run):
             check_new(SweepConfig(**settings | change))
 
 
+def test_a_tunnel_probe_does_not_hide_the_phase(run):
+    plain = SweepConfig(
+        sigma=0, length=3, zeeman="1.1:2:10", realizations=1, barrier_sites=3, barrier_height=30
+    )
+    probed, wire = plain.replace(outputs="conductance"), mf.Nanowire(3)
+    through = mf.visibility(wire, plain.zeeman, leads=mf.Leads(barrier_sites=3, barrier_height=30))
+    for number, (settings, expected) in enumerate(
+        [
+            (probed, mf.visibility(wire, plain.zeeman)),
+            (plain, through),
+            (probed.replace(visibility_through="barriers"), through),
+        ]
+    ):
+        path = run(settings, f"{number}.h5")
+        np.testing.assert_allclose(open_sweep(path).visibility.squeeze(), expected, atol=1e-7)
+    with pytest.raises(InputError, match="visibility_through"):
+        run(plain, "mixed.h5", grow_from=path.with_name("0.h5"))
+
+
 def test_a_new_output_is_one_entry(small, run, monkeypatch):
     def profile(batch, zeeman, bias, temperature):
         scale = batch.potentials[:, 0, None, None] + temperature

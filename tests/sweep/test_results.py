@@ -70,7 +70,9 @@ def test_drawn_devices_are_built_from_their_stored_settings(mixed, run):
             ("visibility", (wire, potential)),
             ("bulk_visibility", (bulk, disorder)),
         ):
-            expected = mf.visibility(device[0], zeeman, device[1], leads=leads, backend="scipy")
+            expected = mf.visibility(
+                device[0], zeeman, device[1], leads=leads.opened(), backend="scipy"
+            )
             np.testing.assert_allclose(row[name], expected, rtol=0, atol=2e-7)
 
 

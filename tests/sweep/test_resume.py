@@ -141,7 +141,13 @@ def test_a_failing_wire_is_named_and_earlier_work_is_kept(small, run, tmp_path, 
         ("small", {"sigma": [2.0, 1.0, 0.3], "length": [0.9, 0.5], "realizations": 4}, 6),
         ("small", {"mu": [0.5, 1.0]}, 12),
         ("mixed", {"dissipation": [0.02, 0.01], "realizations": 3}, 6),
-        ("mixed", {"mu": 1.0, "dot_depth": [0.7, 0.1], "realizations": 15} | NO_OUTPUTS, 12),
+        (
+            "mixed",
+            {"mu": 1.0, "dot_depth": [0.7, 0.1], "realizations": 15}
+            | NO_OUTPUTS
+            | {"visibility_through": "open"},
+            12,
+        ),
     ],
 )
 def test_a_grown_sweep_equals_a_fresh_one(

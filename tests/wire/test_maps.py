@@ -55,6 +55,7 @@ def test_the_protocol_gets_even_biases_without_rounding():
     bias = export(np.arange(-0.3, 0.305, 0.01)).bias.values
     assert np.array_equal(bias, -bias[::-1])
     assert bias[30] == 0
+    assert int(0.02 / np.diff(bias).mean()) == 2  # the points of the protocol's filter
     with pytest.raises(mf.InputError, match="evenly spaced"):
         export([-0.01, -0.002, 0, 0.002, 0.01])
 
