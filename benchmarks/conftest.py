@@ -11,11 +11,10 @@ def one_thread():
 
 
 @pytest.fixture
-def record(benchmark, request):
-    """Keep a figure with the benchmark, and list it at the end of the run."""
+def record(request):
+    """Keep a figure, and list it at the end of the run."""
 
     def keep(name, value):
-        benchmark.extra_info[name] = value
         RESULTS.append(f"{request.node.name}: {name} = {value:,.2f}")
 
     return keep

@@ -86,3 +86,13 @@ def kwant_conductance(wire, zeeman, potential, bias, leads):
         ]
 
     return solve
+
+
+def kwant_density(wire, zeeman, potential, energy, leads):
+    import kwant
+
+    system, first = (
+        mf.to_kwant(wire, zeeman, potential, leads).finalized(),
+        leads.left.barrier_sites,
+    )
+    return lambda: kwant.ldos(system, energy).reshape(-1, 4)[first : first + wire.sites, :2].sum(1)
