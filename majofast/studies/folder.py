@@ -88,7 +88,7 @@ class ResultFolder:
                 model.save(Path(scratch))
                 files |= {path.name: path.read_bytes() for path in Path(scratch).iterdir()}
         if arrays:
-            np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **arrays)
+            np.savez_compressed(packed := io.BytesIO(), **arrays)
             files[ARRAYS] = packed.getvalue()
         files[PAGE] = report.html().encode()
         files[SUMMARY] = json.dumps(jsonable(summary), indent=1).encode() + b"\n"
