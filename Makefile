@@ -3,8 +3,9 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-CORE := pyproject.toml constraints.txt CMakeLists.txt $(wildcard csrc/*.cpp csrc/*/*)
-CXX_FILES := $(wildcard csrc/*.cpp csrc/*/* tests/*/*.cpp benchmarks/*.cpp)
+CSRC := $(wildcard csrc/*.?pp csrc/*/*.?pp csrc/*/*/*.?pp)
+CORE := pyproject.toml constraints.txt CMakeLists.txt $(CSRC)
+CXX_FILES := $(CSRC) $(wildcard tests/*/*.cpp benchmarks/*.cpp)
 export PATH := $(BIN):$(PATH)
 
 .PHONY: run test lint sanitize bench scaling peak wheel
@@ -31,7 +32,8 @@ sanitize: .venv/development
 		tests/wire/test_reference.py tests/wire/test_levels.py tests/wire/test_inputs.py $(ARGS)
 
 bench: .venv/development
-	$(BIN)/python -m pytest --import-mode=prepend benchmarks/test_solvers.py $(ARGS)
+	$(BIN)/python -m pytest --import-mode=prepend benchmarks/test_solvers.py \
+		benchmarks/test_general.py $(ARGS)
 
 scaling: .venv/development
 	$(BIN)/python benchmarks/scaling.py $(ARGS)

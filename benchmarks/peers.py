@@ -74,18 +74,7 @@ def kwant_conductance(wire, zeeman, potential, bias, leads):
     import kwant
 
     system = mf.to_kwant(wire, zeeman, potential, leads).finalized()
-
-    def solve():
-        matrix = kwant.smatrix(system, bias)
-        return [
-            (i == j) * matrix.submatrix((i, 0), (i, 0)).shape[0]
-            - matrix.transmission((i, 0), (j, 0))
-            + matrix.transmission((i, 1), (j, 0))
-            for i in (0, 1)
-            for j in (0, 1)
-        ]
-
-    return solve
+    return lambda: conductances_of(kwant.smatrix(system, bias))
 
 
 def kwant_density(wire, zeeman, potential, energy, leads):
@@ -96,3 +85,13 @@ def kwant_density(wire, zeeman, potential, energy, leads):
         leads.left.barrier_sites,
     )
     return lambda: kwant.ldos(system, energy).reshape(-1, 4)[first : first + wire.sites, :2].sum(1)
+
+
+def conductances_of(matrix):
+    return [
+        (i == j) * matrix.submatrix((i, 0), (i, 0)).shape[0]
+        - matrix.transmission((i, 0), (j, 0))
+        + matrix.transmission((i, 1), (j, 0))
+        for i in (0, 1)
+        for j in (0, 1)
+    ]

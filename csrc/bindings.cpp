@@ -1,9 +1,13 @@
 // majofast._core. Defaults and friendly errors live in Python; the checks here only keep memory
 // safe.
+#include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <list>
+
+#include "general/solvers/solvers.hpp"
 #include "solvers/closed_wire.hpp"
 #include "solvers/dispatch.hpp"
 #include "solvers/open_wire.hpp"
@@ -17,6 +21,7 @@ using namespace majofast;
 namespace {
 
 using Array = py::array_t<double, py::array::c_style | py::array::forcecast>;
+using Complexes = py::array_t<general::Number, py::array::c_style | py::array::forcecast>;
 
 void require(bool holds, const char* what) {
   if (!holds) throw py::value_error(what);
@@ -24,6 +29,15 @@ void require(bool holds, const char* what) {
 
 std::span<const double> values(const Array& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+Execution execution_with(const std::string& instruction_set, int threads, py::function report) {
+  require(threads > 0, "threads must be positive");
+  return {kernels_named(instruction_set), threads, [report](double share) {
+            const py::gil_scoped_acquire gil;
+            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            report(share);
+          }};
 }
 
 // Wires, the points to solve them at, and how. It keeps the arrays alive that those point into.
@@ -36,13 +50,7 @@ class Call {
         points_(checked(std::move(points), sizeof(Point) / sizeof(double))),
         wires_({hopping, spin_orbit, has_parent, barriers.first, barriers.second}, values(pairing),
                potentials_.data(), potentials_.shape(0)),
-        execution_{kernels_named(instruction_set), threads, [report](double share) {
-                     const py::gil_scoped_acquire gil;
-                     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-                     report(share);
-                   }} {
-    require(threads > 0, "threads must be positive");
-  }
+        execution_(execution_with(instruction_set, threads, report)) {}
 
   // An empty result over (wires, points, ...)
   Array result(std::vector<Index> shape = {}) const {
@@ -80,6 +88,99 @@ class Call {
   Execution execution_;
 };
 
+// The same for the general engine. wire/blocks.py describes the arguments.
+class GeneralCall {
+ public:
+  using Places = py::array_t<int, py::array::c_style | py::array::forcecast>;
+  using Terms = std::vector<std::tuple<int, Array, Complexes, Places>>;
+
+  GeneralCall(int block, double unit, const Terms& onsite, const Terms& hopping,
+              const Terms& inverse, const Array& has_inverse, const Array& couplings,
+              const Array& electrons, std::pair<Index, Index> barriers,
+              const std::array<std::optional<Complexes>, 2>& leads, Index wires,
+              const Array& points, const std::string& instruction_set, int threads,
+              const py::function& report)
+      : arrays_{couplings, points}, execution_(execution_with(instruction_set, threads, report)) {
+    require(block > 0 && block <= 1024 && block % 2 == 0 && couplings.size() > 0 && wires >= 0 &&
+                points.ndim() == 2 && points.shape(1) == 4,
+            "the block must be even, couplings (sites,) and points (points, 4)");
+    model_.kernels = &general_kernels_like(execution_.kernels);
+    model_.wires = wires;
+    model_.points = {reinterpret_cast<const general::Point*>(points.data()),
+                     static_cast<std::size_t>(points.shape(0))};
+    general::Chain& chain = model_.chain;
+    chain.sites = couplings.size(), chain.block = block, chain.unit = unit;
+    chain.couplings = couplings.data();
+    chain.lossy_begin = barriers.first, chain.lossy_end = chain.sites - barriers.second;
+    chain.onsite = read(onsite), chain.hopping = read(hopping), chain.inverse = read(inverse);
+    chain.has_inverse = table(has_inverse, 1), chain.electrons = table(electrons, 1);
+    for (int end = 0; end < 2; ++end) {
+      if (!leads[end]) continue;
+      const Index size = leads[end]->shape(leads[end]->ndim() - 1);
+      require(size > 0 && 2 * size <= block, "a lead must fit the block");
+      model_.leads[end] = {table(*leads[end], 2 * size * size), static_cast<int>(size)};
+    }
+  }
+
+  template <class Values = Array>
+  Values result(std::vector<Index> shape = {}) const {
+    shape.insert(shape.begin(), {model_.wires, std::ssize(model_.points)});
+    return Values(shape);
+  }
+
+  template <class Solver, class... Arguments>
+  auto run(Solver solver, Arguments... arguments) const {
+    const py::gil_scoped_release no_gil;
+    return solver(execution_, model_, arguments...);
+  }
+
+  template <class Solver, class... Arguments>
+  Array solve(std::vector<Index> shape, Solver solver, Arguments... arguments) const {
+    Array output = result(std::move(shape));
+    run(solver, arguments..., output.mutable_data());
+    return output;
+  }
+
+  Index sites() const { return model_.chain.sites; }
+  Index block() const { return model_.chain.block; }
+  Index points() const { return std::ssize(model_.points); }
+
+ private:
+  // Over (wires, points, sites), any of which may have length 1, with `entries` for each.
+  general::Table table(const py::array& array, Index entries) {
+    require(array.ndim() >= 3, "a table must be (wires, points, sites, ...)");
+    const Index lengths[] = {model_.wires, points(), sites()};
+    Index strides[3], stride = entries * array.itemsize() / sizeof(double);
+    for (int axis = 2; axis >= 0; --axis) {
+      require(array.shape(axis) == 1 || array.shape(axis) == lengths[axis], "a table does not fit");
+      strides[axis] = array.shape(axis) == 1 ? 0 : stride;
+      stride *= array.shape(axis);
+    }
+    require(array.nbytes() == stride * Index{sizeof(double)}, "a table has other entries");
+    arrays_.push_back(array);
+    return {static_cast<const double*>(array.data()), strides[0], strides[1], strides[2]};
+  }
+
+  general::Operator read(const Terms& terms) {
+    auto& storage = operators_.emplace_back(model_.chain.block);
+    for (const auto& [coefficient, factors, entries, places] : terms) {
+      const std::span<const int> own(places.data(), places.size());
+      const auto fits = [&](int place) { return 0 <= place && place < block() * block(); };
+      require(0 <= coefficient && coefficient < general::kCoefficients &&
+                  std::ranges::all_of(own, fits),
+              "a term does not fit");
+      storage.add(static_cast<general::Coefficient>(coefficient), table(factors, 1),
+                  table(entries, places.size()), own);
+    }
+    return storage.finish();
+  }
+
+  std::vector<py::array> arrays_;
+  std::list<general::OperatorStorage> operators_;
+  general::Model model_ = {};
+  Execution execution_;
+};
+
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
   for (const Kernels* kernels : usable_kernels()) names.emplace_back(kernels->name);
@@ -108,44 +209,91 @@ py::tuple states(const Call& call, const Array& levels) {
   return py::make_tuple(wavefunctions, weights);
 }
 
-py::tuple thermal(const Call& call, const Array& biases, double thermal_energy,
-                  double dissipation) {
-  require(thermal_energy > 0, "the temperature must be positive");
-  Array result = call.result({biases.size(), 4});
-  const Index energies = call.run(thermal_conductances, values(biases), thermal_energy, dissipation,
-                                  result.mutable_data());
-  return py::make_tuple(result, energies);
+py::tuple general_levels(const GeneralCall& call, Index curve_length, int count) {
+  require(count >= 1 && 2 * count <= call.block() * call.sites(), "the wire has fewer levels");
+  require(curve_length > 0 && call.points() % curve_length == 0, "the curves must be whole");
+  Array result = call.result({count});
+  const auto taken = call.run(general::lowest_levels, curve_length, count, result.mutable_data());
+  using namespace py::literals;
+  return py::make_tuple(result,
+                        py::dict("counts"_a = taken.plain, "precise_counts"_a = taken.precise));
+}
+
+Complexes general_states(const GeneralCall& call, const Array& levels) {
+  require(levels.ndim() == 3, "levels must be (wires, points, levels)");
+  auto result = call.result<Complexes>({levels.shape(2), call.sites(), call.block()});
+  require(result.size() == call.sites() * call.block() * levels.size(),
+          "the levels belong to another call");
+  call.run(general::eigenstates, static_cast<int>(levels.shape(2)), levels.data(),
+           result.mutable_data());
+  return result;
+}
+
+Array open_channels(const GeneralCall& call) {
+  Array result(std::vector<Index>{1, call.points(), 2});
+  call.run(general::open_channels, result.mutable_data());
+  return result;
+}
+
+// The methods in which the two engines' calls are alike
+template <class AnyCall>
+void define_shared(py::class_<AnyCall>& type, auto parity, auto ring, auto decay, auto summary,
+                   auto at_energies, auto thermal, auto density) {
+  type.def("parity", [=](const AnyCall& call) { return call.solve({}, parity); })
+      .def("ring_invariant", [=](const AnyCall& call) { return call.solve({}, ring); })
+      .def("slowest_decay", [=](const AnyCall& call) { return call.solve({}, decay); })
+      .def("scattering_summary",
+           [=](const AnyCall& call, double dissipation) {
+             return call.solve({kSummaryEntries}, summary, dissipation);
+           })
+      .def("conductances",
+           [=](const AnyCall& call, const Array& energies, double dissipation) {
+             return call.solve({energies.size(), kConductances}, at_energies, values(energies),
+                               dissipation);
+           })
+      .def(
+          "thermal_conductances",
+          [=](const AnyCall& call, const Array& biases, double thermal_energy, double dissipation) {
+            require(thermal_energy > 0, "the temperature must be positive");
+            Array result = call.result({biases.size(), 4});
+            const Index energies = call.run(thermal, values(biases), thermal_energy, dissipation,
+                                            result.mutable_data());
+            return py::make_tuple(result, energies);
+          })
+      .def("local_density", [=](const AnyCall& call, const Array& energies, double dissipation) {
+        return call.solve({energies.size(), 2, call.sites()}, density, values(energies),
+                          dissipation);
+      });
 }
 
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
   module.attr("VERSION") = MAJOFAST_VERSION;
-  module.attr("INTERFACE") = 2;  // raise it with any change here, and in wire/compiled.py
+  module.attr("INTERFACE") = 3;  // raise it with any change here, and in wire/compiled.py
   module.def("instruction_sets", instruction_sets);
-  py::class_<Call>(module, "Call")
-      .def(py::init<double, double, bool, std::pair<Index, Index>, const Array&, Array, Array,
+
+  py::class_<Call> call(module, "Call");
+  call.def(py::init<double, double, bool, std::pair<Index, Index>, const Array&, Array, Array,
                     const std::string&, int, const py::function&>())
       .def("levels", levels)
       .def("states", states)
-      .def("parity", [](const Call& call) { return call.solve({}, fermion_parity); })
-      .def("ring_invariant", [](const Call& call) { return call.solve({}, ring_invariant); })
-      .def("slowest_decay", [](const Call& call) { return call.solve({}, slowest_decay); })
       .def("self_energy",
-           [](const Call& call) { return call.solve({kLeadEntries}, lead_self_energy); })
-      .def("visibility", [](const Call& call) { return call.solve({}, visibility); })
-      .def("scattering_summary",
-           [](const Call& call, double dissipation) {
-             return call.solve({kSummaryEntries}, scattering_summary, dissipation);
-           })
-      .def("conductances",
-           [](const Call& call, const Array& energies, double dissipation) {
-             return call.solve({energies.size(), kConductances}, conductances, values(energies),
-                               dissipation);
-           })
-      .def("thermal_conductances", thermal)
-      .def("local_density", [](const Call& call, const Array& energies, double dissipation) {
-        return call.solve({energies.size(), 2, call.sites()}, local_density, values(energies),
-                          dissipation);
-      });
+           [](const Call& self) { return self.solve({kLeadEntries}, lead_self_energy); })
+      .def("visibility", [](const Call& self) { return self.solve({}, visibility); });
+  define_shared(call, fermion_parity, ring_invariant, slowest_decay, scattering_summary,
+                conductances, thermal_conductances, local_density);
+
+  using Terms = const GeneralCall::Terms&;
+  py::class_<GeneralCall> general_call(module, "GeneralCall");
+  general_call
+      .def(py::init<int, double, Terms, Terms, Terms, const Array&, const Array&, const Array&,
+                    std::pair<Index, Index>, const std::array<std::optional<Complexes>, 2>&, Index,
+                    const Array&, const std::string&, int, const py::function&>())
+      .def("levels", general_levels)
+      .def("states", general_states)
+      .def("open_channels", open_channels);
+  define_shared(general_call, general::fermion_parity, general::ring_invariant,
+                general::slowest_decay, general::scattering_summary, general::conductances,
+                general::thermal_conductances, general::local_density);
 }

@@ -24,4 +24,12 @@ const Kernels& kernels_named(const std::string& name) {
   throw std::invalid_argument("this processor cannot run the instruction set " + name);
 }
 
+const general::Kernels& general_kernels_like([[maybe_unused]] const Kernels& kernels) {
+#if defined(__x86_64__)
+  if (&kernels == &avx512::kernels) return avx512::general_kernels;
+  if (&kernels == &avx2::kernels) return avx2::general_kernels;
+#endif
+  return baseline::general_kernels;
+}
+
 }  // namespace majofast

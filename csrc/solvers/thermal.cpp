@@ -73,19 +73,24 @@ struct Rule {
 
 class ThermalAverage {
  public:
-  ThermalAverage(const Scatterer& scatterer, std::span<const double> biases, double thermal_energy)
-      : scatterer_(scatterer),
+  ThermalAverage(const Kernels& kernels, const AmplitudeSource& source,
+                 const Checkpoint& checkpoint, std::span<const double> biases,
+                 double thermal_energy)
+      : kernels_(kernels),
+        source_(source),
+        formula_(source.formula),
+        solver_(source.make_solver(checkpoint)),
         biases_(biases),
         thermal_energy_(thermal_energy),
         ends_(reached_energies(biases)),
-        values_(kValues),
-        scratch_((kPoles + 1) * kValues),
-        fit_{kPaddedAmplitudes, values_.data(), scratch_.data(), {}, 0} {}
+        values_(2 * kPanelNodes * formula_.count()),
+        scratch_((kPoles + 1) * 2 * kPanelNodes * formula_.count()),
+        fit_{formula_.count(), values_.data(), scratch_.data(), {}, 0} {}
 
   // Returns the number of energies solved.
-  Index solve(const Job& job, double* result) {
+  Index solve(Index curve, double* result) {
     std::fill_n(result, 4 * biases_.size(), 0.0);
-    const double gap = job.point->parent_gap / thermal_energy_;
+    const double gap = source_.parent_gap(curve) / thermal_energy_;
     for (std::size_t i = 0; i < ends_.size(); i += 2) {
       const double cut = std::clamp(gap, ends_[i], ends_[i + 1]);
       add_panels(ends_[i], cut);
@@ -95,7 +100,7 @@ class ThermalAverage {
     while (!panels_.empty()) {
       const Interval panel = panels_.back();
       panels_.pop_back();
-      if (fit(job, panel)) {
+      if (fit(curve, panel)) {
         integrate(panel, result);
       } else {
         panels_.insert(panels_.end(), {panel.part(-1), panel.part(1)});
@@ -105,8 +110,6 @@ class ThermalAverage {
   }
 
  private:
-  static constexpr Index kValues = 2 * kPanelNodes * kPaddedAmplitudes;
-
   void add_panels(double begin, double end) {
     const double count = std::ceil((end - begin) / kWidestPanel),
                  half = (end - begin) / (2 * count);
@@ -114,29 +117,22 @@ class ThermalAverage {
   }
 
   // Whether the fit is good enough. If so, `rules_` resolve it.
-  bool fit(const Job& job, Interval panel) {
-    Job jobs[kPanelNodes];
+  bool fit(Index curve, Interval panel) {
+    double energies[kPanelNodes];
     for (int node = 0; node < kPanelNodes; ++node) {
-      jobs[node] = {job.wire, job.point,
-                    thermal_energy_ * panel.at(kChebyshev[kPanelNodes + node])};
+      energies[node] = thermal_energy_ * panel.at(kChebyshev[kPanelNodes + node]);
     }
-    std::fill_n(fit_.values, kValues, 0.0);
-    solve_at(jobs, [&](Index node, const ScatteringMatrix& matrix) {
-      double* re = fit_.values + 2 * node * kPaddedAmplitudes;
-      for (int k = 0; k < kAmplitudes; ++k) {
-        re[k] = matrix[k].real(), re[kPaddedAmplitudes + k] = matrix[k].imag();
-      }
-    });
-    scatterer_.kernels.fit_rational(kChebyshev.data(), fit_);
+    solve_at(curve, energies, fit_.values);
+    kernels_.fit_rational(kChebyshev.data(), fit_);
     rules_.clear();
     error_ = 0;
     resolve(panel.half, {0, 1});
-    return !(error_ > kTolerance) && !(error_between_nodes(job, panel) > kTolerance);
+    return !(error_ > kTolerance) && !(error_between_nodes(curve, panel) > kTolerance);
   }
 
   // A few poles can mimic a band edge at every node, and still be wrong near the edge. So where
   // poles come closer than the nodes are, the wire is solved again and compared.
-  double error_between_nodes(const Job& job, Interval panel) {
+  double error_between_nodes(Index curve, Interval panel) {
     const auto is_narrow = [&](const Rule& rule) { return rule.width < panel.half / 6; };
     const auto narrow_end = std::partition(rules_.begin(), rules_.end(), is_narrow);
     const Index count = std::min<Index>(narrow_end - rules_.begin(), kMaxWidth);
@@ -145,39 +141,42 @@ class ThermalAverage {
                               &Rule::doubt);
 
     Rule checks = {};
-    Job jobs[kMaxWidth];
+    double energies[kMaxWidth];
     for (Index k = 0; k < count; ++k) {
       const Rule& rule = rules_[k];
       const Index i = std::ranges::max_element(rule.inverse_squares) - rule.inverse_squares;
       checks.points[k] = rule.points[i], checks.inverse_squares[k] = rule.inverse_squares[i];
-      jobs[k] = {job.wire, job.point, thermal_energy_ * panel.at(rule.points[i])};
+      energies[k] = thermal_energy_ * panel.at(rule.points[i]);
     }
     double fitted[kMaxWidth][kConductances], errors[kMaxWidth] = {};
     evaluate(checks, fitted);
-    solve_at({jobs, jobs + count}, [&](Index k, const ScatteringMatrix& matrix) {
-      const auto exact = matrix.conductances();
+    solve_at(curve, {energies, energies + count}, fit_.scratch);
+    for (Index k = 0; k < count; ++k) {
+      const auto exact = formula_(fit_.scratch + 2 * k * fit_.count);
       for (int i = 0; i < kConductances; ++i) {
         errors[k] = std::max(errors[k], std::abs(exact[i] - fitted[k][i]) * rules_[k].width);
       }
-    });
+    }
     return std::accumulate(errors, errors + count, 0.0);
   }
 
-  template <class Take>
-  void solve_at(std::span<const Job> jobs, Take take) {
-    scatterer_.solve(jobs, take);
-    energies_ += std::ssize(jobs);
+  void solve_at(Index curve, std::span<const double> energies, double* rows) {
+    std::fill_n(rows, 2 * energies.size() * fit_.count, 0.0);
+    solver_(curve, energies, rows);
+    energies_ += std::ssize(energies);
   }
 
   // The fitted conductances at a rule's points.
   void evaluate(const Rule& rule, double (*values)[kConductances]) const {
     double sums[kConductances][kMaxWidth];
-    scatterer_.kernels.sum_numerators(fit_, kConductanceFormula.weights, rule.points, sums);
+    const auto* weights =
+        reinterpret_cast<const double (*)[kConductances]>(formula_.weights.data());
+    kernels_.sum_numerators(fit_, weights, rule.points, sums);
+    const double most = 2 * formula_.channels;
     for (int i = 0; i < kMaxWidth; ++i) {
       for (int k = 0; k < kConductances; ++k) {
-        const double value =
-            kConductanceFormula.constants[k] + sums[k][i] * rule.inverse_squares[i];
-        values[i][k] = std::min(std::max(value, -4.0), 4.0);
+        const double value = formula_.constant(k) + sums[k][i] * rule.inverse_squares[i];
+        values[i][k] = std::min(std::max(value, -most), most);
       }
     }
   }
@@ -267,7 +266,10 @@ class ThermalAverage {
     }
   }
 
-  Scatterer scatterer_;
+  const Kernels& kernels_;
+  const AmplitudeSource& source_;
+  const AmplitudeWeights& formula_;
+  AmplitudeSource::Solver solver_;
   std::span<const double> biases_;
   double thermal_energy_, error_ = 0;
   Index energies_ = 0;
@@ -280,25 +282,49 @@ class ThermalAverage {
 
 }  // namespace
 
-Index thermal_conductances(const Execution& execution, const Wires& wires, Points points,
-                           std::span<const double> biases, double thermal_energy,
-                           double dissipation, double* result) {
+Index thermal_average(const Execution& execution, const AmplitudeSource& source,
+                      std::span<const double> biases, double thermal_energy, double* result) {
   if (biases.empty()) return 0;
   // Below this the window is lost in the rounding of the bias.
   thermal_energy =
       std::max({thermal_energy, -1e-13 * biases.front(), 1e-13 * biases.back(), 1e-200});
   std::vector<double> scaled;
   for (const double bias : biases) scaled.push_back(bias / thermal_energy);
-  const JobGrid grid = {wires, points};
   std::atomic<Index> energies{0};
-  run_tasks(execution, grid.size(), [&](const Checkpoint& checkpoint) {
-    const Scatterer scatterer = {execution.kernels, wires, dissipation, checkpoint};
-    return [&, average = std::make_shared<ThermalAverage>(scatterer, scaled, thermal_energy)](
-               Index task) {
-      energies += average->solve(grid[task], result + 4 * task * std::ssize(biases));
+  run_tasks(execution, source.curves, [&](const Checkpoint& checkpoint) {
+    return [&, average = std::make_shared<ThermalAverage>(execution.kernels, source, checkpoint,
+                                                          scaled, thermal_energy)](Index curve) {
+      energies += average->solve(curve, result + 4 * curve * std::ssize(biases));
     };
   });
   return energies;
+}
+
+Index thermal_conductances(const Execution& execution, const Wires& wires, Points points,
+                           std::span<const double> biases, double thermal_energy,
+                           double dissipation, double* result) {
+  AmplitudeWeights formula(kAmplitudes, 2);
+  for (int i = 0; i < kAmplitudes; ++i) {
+    formula.weights[i] = std::to_array(kConductanceFormula.weights[i]);
+  }
+  const JobGrid grid = {wires, points};
+  const auto make_solver = [&](const Checkpoint& checkpoint) -> AmplitudeSource::Solver {
+    const Scatterer scatterer = {execution.kernels, wires, dissipation, checkpoint};
+    return [&, scatterer](Index curve, std::span<const double> energies, double* rows) {
+      const Job job = grid[curve];
+      Job jobs[kPanelNodes];
+      for (Index i = 0; i < std::ssize(energies); ++i) jobs[i] = {job.wire, job.point, energies[i]};
+      scatterer.solve({jobs, energies.size()}, [&](Index node, const ScatteringMatrix& matrix) {
+        double* re = rows + 2 * node * kPaddedAmplitudes;
+        for (int k = 0; k < kAmplitudes; ++k) {
+          re[k] = matrix[k].real(), re[kPaddedAmplitudes + k] = matrix[k].imag();
+        }
+      });
+    };
+  };
+  const auto parent_gap = [&](Index curve) { return grid[curve].point->parent_gap; };
+  return thermal_average(execution, {formula, grid.size(), parent_gap, make_solver}, biases,
+                         thermal_energy, result);
 }
 
 }  // namespace majofast

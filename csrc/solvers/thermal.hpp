@@ -5,12 +5,28 @@
 // between them, and only that fit is resolved on a fine grid.
 #pragma once
 
+#include "amplitude_weights.hpp"
 #include "model.hpp"
 #include "tasks.hpp"
 
 namespace majofast {
 
-// `biases` ascend. The result is [wires][points][biases][4]. Returns the energies solved in all.
+// An engine's scattering amplitudes along curves of energy: one for each wire and point.
+struct AmplitudeSource {
+  // Writes a row for each of up to kPanelNodes energies, and leaves its padding alone.
+  using Solver = std::function<void(Index curve, std::span<const double> energies, double* rows)>;
+
+  const AmplitudeWeights& formula;
+  Index curves;
+  std::function<double(Index curve)> parent_gap;
+  std::function<Solver(const Checkpoint&)> make_solver;  // for one thread
+};
+
+// `biases` ascend. The result is [curves][biases][4]. Returns the energies solved in all.
+Index thermal_average(const Execution& execution, const AmplitudeSource& source,
+                      std::span<const double> biases, double thermal_energy, double* result);
+
+// The same for single-band wires
 Index thermal_conductances(const Execution& execution, const Wires& wires, Points points,
                            std::span<const double> biases, double thermal_energy,
                            double dissipation, double* result);

@@ -49,6 +49,11 @@ class WireView:
         }
 
 
+def critical_field(wire: Nanowire) -> float | None:
+    """None for a wire that has no single one."""
+    return wire.critical_field if wire.subbands == 1 and wire.is_even("g_profile") else None
+
+
 def headline(summary: Mapping[str, Any]) -> str:
     """The wire at its one field, in words."""
     text = (
@@ -74,7 +79,7 @@ def wire_report(view: WireView, summary: Mapping[str, Any]) -> Report:
         _curves(view, summary["field"]),
         "The lowest levels of the closed wire. The topological visibility TV, through open leads, "
         "and the ring invariant are −1 in the topological phase; the parity flips at each zero "
-        "crossing. The dashed line is the critical field of the clean, infinite wire, and the "
+        "crossing. Any dashed line is the critical field of the clean, infinite wire, and the "
         "dotted line the field above.",
     )
     report.figure(
@@ -131,11 +136,12 @@ def _curves(view: WireView, field: float) -> Figure:
     invariant.plot(view.zeeman, view.visibility, color="black", label="TV")
     invariant.set(ylabel=style.VISIBILITY_LABEL, ylim=(-1.1, 1.1))
     invariant.legend()
+    critical = critical_field(view.wire)
     for axes in figure.axes:
         axes.set(xlabel=style.ZEEMAN_LABEL)
         axes.axvline(field, color="black", ls=":", lw=0.8)
-        if view.zeeman[0] <= view.wire.critical_field <= view.zeeman[-1]:
-            axes.axvline(view.wire.critical_field, color="black", ls="--", lw=0.8)
+        if critical is not None and view.zeeman[0] <= critical <= view.zeeman[-1]:
+            axes.axvline(critical, color="black", ls="--", lw=0.8)
     return figure
 
 
@@ -146,7 +152,8 @@ def _wavefunction(view: WireView) -> Figure:
         weights.plot(x, lowest[f"majorana_{name}"], color=color, label=f"{name} Majorana")
     weights.set(ylabel="weight per site")
     weights.legend()
-    potential.plot(x, view.potential, color=style.GREY, lw=0.7)
+    in_lowest_band = view.potential if view.potential.ndim == 1 else view.potential[:, 0, 0]
+    potential.plot(x, in_lowest_band, color=style.GREY, lw=0.7)
     potential.set(xlabel="position (µm)", ylabel="potential (meV)")
     return figure
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from majofast import wire as solvers
 from majofast.errors import InputError
-from majofast.report.wire import NEARBY, WireView, wire_report
+from majofast.report.wire import NEARBY, WireView, critical_field, wire_report
 from majofast.studies.folder import result_folder
 from majofast.support.checks import Floats, number, whole_number
 from majofast.sweep import SweepConfig
@@ -160,7 +160,7 @@ def _summary(view: WireView, device: Device) -> dict[str, Any]:
     return {
         "length": wire.length,
         "sites": wire.sites,
-        "critical_field": wire.critical_field,
+        "critical_field": critical_field(wire),
         "field": field,
         "splitting": splitting,
         "splitting_nearby": nearby,

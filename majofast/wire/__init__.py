@@ -8,6 +8,7 @@ from majofast.wire.disorder import gaussian_disorder
 from majofast.wire.gap_protocol import to_gap_protocol
 from majofast.wire.gaps import bulk_gap, transport_gap
 from majofast.wire.kwant_export import to_kwant
+from majofast.wire.kwant_import import from_kwant
 from majofast.wire.leads import Leads
 from majofast.wire.levels import fermion_parity, spectrum, splitting
 from majofast.wire.maps import parameter_map
@@ -30,6 +31,7 @@ __all__ = [
     "eigenstates",
     "end_dot",
     "fermion_parity",
+    "from_kwant",
     "gaussian_disorder",
     "hamiltonian",
     "instruction_set",

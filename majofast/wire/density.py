@@ -9,15 +9,14 @@ from majofast.support.checks import axis, check_size, number
 from majofast.wire.energies import distinct_sizes
 from majofast.wire.labels import coordinate, settings_of
 from majofast.wire.leads import Leads
-from majofast.wire.model import Nanowire
-from majofast.wire.problem import Problem
+from majofast.wire.problem import AnyWire, Problem
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
 def ldos(
-    wire: Nanowire,
+    wire: AnyWire,
     zeeman: ArrayLike,
     potential: ArrayLike | None = None,
     *,
@@ -37,7 +36,7 @@ def ldos(
     dissipation
         η in meV, which is the half-width of each level. A closed wire needs some.
     leads
-        As for `conductance`. None is the closed wire.
+        As for `conductance`. None is the closed wire, and ``Leads()`` a Kwant model's own.
 
     Returns
     -------
@@ -54,13 +53,12 @@ def ldos(
     )
     if leads is not None:
         problem.check_leads(leads)
-        leads = leads.metallic(wire)
     elif not dissipation:
         raise InputError(
             "a closed wire's levels are infinitely sharp, so its ldos needs a broadening; give "
             "one in meV, such as dissipation=0.004, or attach leads with leads=Leads()"
         )
-    barriers = (0, 0) if leads is None else [contact.barrier_sites for contact in leads.contacts]
+    barriers = problem.barriers(leads)
     sites = wire.sites + sum(barriers)
     check_size("the density", problem.size * len(energies) * sites)
 
@@ -74,5 +72,5 @@ def ldos(
         {name: coordinate(name, points) for name, points in labels.items()},
         (*problem.dims, "energy", "position"),
         "ldos",
-        {"units": "1/meV", **settings_of(wire, leads), "dissipation": dissipation},
+        {"units": "1/meV", **settings_of(wire, leads, metallic=True), "dissipation": dissipation},
     )

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from majofast.support.checks import Floats
-from majofast.wire.model import Nanowire
+from majofast.wire.problem import AnyWire
 
 
-def distinct_sizes(energies: Floats, wire: Nanowire) -> tuple[Floats, NDArray[np.intp]]:
+def distinct_sizes(energies: Floats, wire: AnyWire) -> tuple[Floats, NDArray[np.intp]]:
     """The |E| to solve, and each energy's place in a flat result over (size, sign).
 
     A grid such as ``np.linspace(-1, 1, n)`` is symmetric only to rounding, so neighbours that

@@ -71,6 +71,8 @@ def to_gap_protocol(
     }
     if "nanowire" in joined.attrs:
         filled = json.loads(joined.nanowire) | {"mu": max(float(joined.mu.max()), 0)}
+        # None of these three matters to the gap at zero field.
+        filled |= {"alpha": np.mean(filled["alpha"]), "g_profile": 1.0, "phase": 0.0}
         attributes["induced_gap"] = float(bulk_gap(Nanowire(**filled), 0)[0])
     return (
         joined.rename(barrier="cutter_pair_index", zeeman="B", mu="V")

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from majofast.errors import InputError
-from majofast.support.checks import Floats, axis, instance, number, positive
+from majofast.support.checks import Floats, axis, number, positive
+from majofast.wire.bands import general_bulk_gap
 from majofast.wire.model import Nanowire
+from majofast.wire.problem import only_nanowire
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -19,9 +21,13 @@ _GOLDEN = (np.sqrt(5) - 1) / 2
 def bulk_gap(wire: Nanowire, zeeman: ArrayLike) -> Floats:
     """The lowest level of the clean, infinite wire in meV, of shape (fields,).
 
-    With a pairing profile it is that of the largest `delta`.
+    With a pairing profile it is that of the largest `delta`. It is 0 once a tilted field has
+    closed the gap.
     """
-    instance("wire", wire, Nanowire)
+    only_nanowire("bulk_gap", wire, "use spectrum, or kwant.physics.Bands for one cell")
+    wire.require_even("bulk_gap", "alpha", "g_profile", "phase")
+    if not wire.is_single_band:
+        return general_bulk_gap(wire, axis("zeeman", zeeman))
     fields = np.abs(axis("zeeman", zeeman))
     if wire.parent_gap is None:
         return _lowest_band_edge(wire, fields, wire.gap * wire.pairing_scale(fields))
@@ -29,7 +35,10 @@ def bulk_gap(wire: Nanowire, zeeman: ArrayLike) -> Floats:
     # The level E solves edge(δ Δp / R) = E (1 + δ / R), with R² = Δp² - E².
     parent = wire.parent_gaps(fields)
     low = np.zeros_like(fields)
-    step = np.minimum(parent, np.abs(fields - np.hypot(wire.mu, wire.gap)) + wire.gap)
+    step = np.minimum(
+        parent,
+        np.abs(fields * abs(wire.at_end("g_profile")) - np.hypot(wire.mu, wire.gap)) + wire.gap,
+    )
     for _ in range(42):
         step = step / 2
         energy = low + step
@@ -46,7 +55,7 @@ def _lowest_band_edge(wire: Nanowire, zeeman: Floats, pairing: Floats) -> Floats
         wire.hopping,
         wire.spin_orbit,
         wire.mu,
-        zeeman[:, None],
+        zeeman[:, None] * wire.at_end("g_profile"),
         pairing[:, None],
     )
 

@@ -9,13 +9,9 @@ from numpy.typing import ArrayLike
 from majofast.errors import MajofastError
 from majofast.support.checks import instance, number
 from majofast.wire.leads import Leads
+from majofast.wire.matrix import SiteBlocks, less_mu
 from majofast.wire.model import Nanowire
 from majofast.wire.problem import single_wire
-
-_ONE, _X, _Z = np.eye(2), np.array([[0.0, 1], [1, 0]]), np.diag([1.0, -1])
-_I_Y = np.array([[0.0, 1], [-1, 0]])
-_TAU_Z, _TAU_X, _SIGMA_X = np.kron(_Z, _ONE), np.kron(_X, _ONE), np.kron(_ONE, _X)
-_PARTICLE_HOLE = -np.kron(_I_Y, _I_Y)  # τy σy
 
 
 def to_kwant(
@@ -48,51 +44,55 @@ def to_kwant(
     """
     problem = single_wire("to_kwant", wire, zeeman, potential)
     contacts = () if leads is None else instance("leads", leads, Leads).contacts
-    (potentials,), pairing, (first, _) = problem.with_barriers(leads)
+    (potentials,), _, (first, last) = problem.with_barriers(leads)
     loss, field = 1j * number("dissipation", dissipation, 0, unit="meV"), problem.zeeman[0]
+    blocks, numbers = SiteBlocks(wire, field), np.arange(-first, wire.sites + last)
+    normal = blocks.onsite(numbers, less_mu(wire, potentials))
 
     def onsite(site: Any, energy: float) -> Any:
-        j, (even, shift) = first + site.tag[0], wire.self_energy(field, energy + loss)
-        diagonal = shift * abs(pairing[j]) + loss * (0 <= site.tag[0] < wire.sites)
-        block = (2 * wire.hopping - wire.mu + potentials[j]) * _TAU_Z + field * _SIGMA_X
-        block = block + even * pairing[j] * _TAU_X - diagonal * np.eye(4)
-        return block if block.imag.any() else block.real
+        block = normal[first + (j := site.tag[0])]
+        if 0 <= j < wire.sites:
+            block = block + blocks.superconductor(j, *wire.self_energy(field, energy + loss))
+            block = block - loss * np.eye(wire.block)
+        return _real_if_it_is(block)
 
-    kwant = _kwant()
-    lattice = kwant.lattice.chain(wire.spacing, norbs=4)
-    hopping = np.kron(_Z, -wire.hopping * _ONE - wire.spin_orbit * _I_Y)
+    kwant = import_kwant()
+    lattice = kwant.lattice.chain(wire.spacing, norbs=wire.block)
     at = 0.0 if energy is None else number("energy", energy, unit="meV")
     system = kwant.Builder()
-    for site in map(lattice, range(-first, len(pairing) - first)):
+    for site in map(lattice, numbers):
         system[site] = onsite if wire.parent_gap and energy is None else onsite(site, at)
-    system[kwant.builder.HoppingKind((-1,), lattice)] = hopping
+    for j, hopping in zip(numbers, blocks.hopping(numbers[:-1], numbers[1:]), strict=False):
+        system[lattice(j), lattice(j + 1)] = hopping
 
-    for contact, direction in zip(contacts, (-1, 1), strict=False):
+    for contact, direction, end in zip(contacts, (-1, 1), (0, wire.sites), strict=False):
         if not contact.attached:
             continue
         lead = kwant.Builder(
             kwant.TranslationalSymmetry([direction * wire.spacing]),
-            conservation_law=-_TAU_Z,
-            particle_hole=_PARTICLE_HOLE,
+            conservation_law=-blocks.tau_z,
+            particle_hole=blocks.particle_hole,
         )
-        lead[lattice(0)] = (
-            2 * wire.hopping - contact.metallic_mu(wire)
-        ) * _TAU_Z + field * _SIGMA_X
-        lead[lattice(0), lattice(1)] = hopping
+        lead[lattice(0)] = _real_if_it_is(blocks.onsite(end, -contact.metallic_mu(wire)))
+        lead[lattice(0), lattice(1)] = blocks.hopping(end, end)
         system.attach_lead(lead)
     return system
+
+
+def _real_if_it_is(block: Any) -> Any:
+    return block if block.imag.any() else block.real
 
 
 def reflection_determinant(
     wire: Nanowire, zeeman: float, potential: ArrayLike, leads: Leads, dissipation: float, end: int
 ) -> float:
     system = to_kwant(wire, zeeman, potential, leads, energy=0, dissipation=dissipation)
-    matrix = _kwant().smatrix(system.finalized(), 0.0, check_hermiticity=False)
+    matrix = import_kwant().smatrix(system.finalized(), 0.0, check_hermiticity=False)
     lead = end if leads.ends == "both" else 0
     return np.linalg.det(matrix.submatrix(lead, lead)).real
 
 
-def _kwant() -> ModuleType:
+def import_kwant() -> ModuleType:
     try:
         import kwant
     except ImportError:

@@ -5,6 +5,7 @@ from dataclasses import asdict, fields
 
 from majofast._version import __version__
 from majofast.support.checks import Floats
+from majofast.wire.kwant_wire import KwantWire
 from majofast.wire.leads import Leads
 from majofast.wire.model import Nanowire
 
@@ -23,8 +24,13 @@ def coordinate(name: str, values: Floats) -> tuple[str, Floats, dict[str, str]]:
     return name, values.copy(), {"long_name": long_name, "units": units}
 
 
-def settings_of(wire: Nanowire, leads: Leads | None = None) -> dict[str, str]:
+def settings_of(
+    wire: Nanowire | KwantWire, leads: Leads | None = None, *, metallic: bool = False
+) -> dict[str, str]:
     """Dataset attributes, as text that netCDF can store."""
+    if isinstance(wire, KwantWire):
+        return {"majofast_version": __version__, "kwant_model": repr(wire)}
+    leads = leads.metallic(wire) if leads is not None and metallic else leads
     settings = {
         "majofast_version": __version__,
         "nanowire": json.dumps({f.name: getattr(wire, f.name) for f in fields(wire)}),

@@ -28,24 +28,41 @@ class Contact(NamedTuple):
     attached: bool = False
 
     def metallic_mu(self, wire: Nanowire) -> float:
-        """The stated μ, or a metal's, but no higher than the middle of the lattice's band."""
-        return min(METALLIC_MU, 2 * wire.hopping) if self.mu is None else self.mu
+        """The stated μ, or a metal's, but no higher than the middle of the lattice's band.
 
-    def matched_mu(self, t: float, wire_mu: Floats | float, zeeman: Floats | float) -> Any:
+        With subbands it is at least the wire's, so that the lead has as many.
+        """
+        if self.mu is not None:
+            return self.mu
+        metal = min(METALLIC_MU, 2 * wire.hopping)
+        return metal if wire.subbands == 1 else max(metal, wire.mu)
+
+    def matched_mu(
+        self, wire: Nanowire, end: int, wire_mu: Floats | float, zeeman: Floats | float
+    ) -> Any:
         """The stated μ, or one just high enough that the lead carries all of the wire's bands."""
         if self.mu is not None:
             return self.mu
-        field, from_edge = np.abs(zeeman), np.minimum(wire_mu, 4 * t - wire_mu)
+        t, field = wire.hopping, np.abs(zeeman * wire.at_end("g_profile", end))
+        if wire.subbands > 1:
+            return np.maximum(wire_mu + field, 0) + min(MATCHING_MARGIN, t)
+        from_edge = np.minimum(wire_mu, 4 * t - wire_mu)
         matched = np.maximum(from_edge + field, 0) + min(MATCHING_MARGIN, t)
         # On a coarse lattice that would fill the lower spin band, and so close it.
         matched = np.minimum(matched, 3 * t - field)
         return np.where(from_edge == wire_mu, matched, 4 * t - matched)
 
-    def height(self, wire: Nanowire) -> float:
+    def height(self, wire: Nanowire, end: int) -> float:
         """The stated height of the barrier, or the one that gives its normal conductance."""
         if self.normal_conductance is None:
             return self.barrier_height
-        band = (wire.hopping, wire.spin_orbit, wire.mu, self.metallic_mu(wire))
+        if wire.subbands > 1:
+            raise InputError(
+                "the leads' normal_conductance sets the barrier of one band, but this wire has "
+                f"subbands={wire.subbands}; give barrier_height instead"
+            )
+        s = wire.spin_orbit_for(wire.at_end("alpha", end))
+        band = (wire.hopping, s, wire.mu, self.metallic_mu(wire))
         return _height_for(self.normal_conductance, self.barrier_sites, *band)
 
 
@@ -140,8 +157,8 @@ class Leads:
 
     def matched(self, wire: Nanowire, zeeman: float) -> "Leads":
         """These leads as `visibility` uses them: as a rule, an unset `mu` is μ + |Vz| + 0.5 meV."""
-        t, field = instance("wire", wire, Nanowire).hopping, number("zeeman", zeeman)
-        mu = [float(contact.matched_mu(t, wire.mu, field)) for contact in self.contacts]
+        own, field = instance("wire", wire, Nanowire).mu, number("zeeman", zeeman)
+        mu = [float(one.matched_mu(wire, end, own, field)) for end, one in enumerate(self.contacts)]
         return replace(self.metallic(wire), mu=mu)
 
     def metallic(self, wire: Nanowire) -> "Leads":
@@ -153,7 +170,7 @@ class Leads:
         return replace(
             self,
             mu=[contact.metallic_mu(wire) for contact in self.contacts],
-            barrier_height=[contact.height(wire) for contact in self.contacts],
+            barrier_height=[contact.height(wire, end) for end, contact in enumerate(self.contacts)],
             normal_conductance=None,
         )
 

@@ -6,13 +6,13 @@ from numpy.typing import ArrayLike, NDArray
 from majofast.errors import MajofastError
 from majofast.support.checks import Floats, check_size, whole_number
 from majofast.wire.model import Nanowire
-from majofast.wire.problem import Problem
+from majofast.wire.problem import AnyWire, Problem
 
 MAX_LEVELS = 1000
 
 
 def splitting(
-    wire: Nanowire,
+    wire: AnyWire,
     zeeman: ArrayLike,
     potential: ArrayLike | None = None,
     *,
@@ -21,17 +21,18 @@ def splitting(
     """The Majorana splitting E_s: the lowest non-negative level of the closed wire, in meV.
 
     Accurate to 1e-9 meV, and to 1e-6 of itself below 1e-3 meV. Values below about 1e-280 meV are
-    returned as 0. With a parent it solves the nonlinear problem, and is the parent's gap if no
-    level lies below that.
+    returned as 0, or for a general wire those below 4e-14 of its hopping. With a parent it solves
+    the nonlinear problem, and is the parent's gap if no level lies below that.
 
     Parameters
     ----------
     wire
-        The wire.
+        A `Nanowire`, or a wire from `from_kwant`.
     zeeman
         Zeeman energies in meV, in any order. A single number counts as one field.
     potential
         Potential in meV, of shape (sites,), or (n, sites) for n wires. None is a clean wire.
+        With subbands, each site may hold a symmetric matrix between them.
     threads
         By default, the cores that this process may use. The result does not depend on it.
 
@@ -44,7 +45,7 @@ def splitting(
 
 
 def spectrum(
-    wire: Nanowire,
+    wire: AnyWire,
     zeeman: ArrayLike,
     potential: ArrayLike | None = None,
     *,
@@ -67,7 +68,13 @@ def spectrum(
 
 def solve_levels(problem: Problem, levels: int) -> tuple[Floats, dict[str, int]]:
     """Levels over (wires, points, levels), and the operations that they took."""
-    count = whole_number("levels", levels, 1, min(MAX_LEVELS, 2 * problem.wire.sites))
+    wire = problem.wire
+    most = (
+        2 * wire.subbands * wire.sites
+        if isinstance(wire, Nanowire)
+        else wire.layout.electrons.sum()
+    )
+    count = whole_number("levels", levels, 1, min(MAX_LEVELS, int(most)))
     check_size("the result", problem.size * count)
     with problem.solver("Levels") as solver:
         energies, operations = solver.levels(problem.curve_length, count)
@@ -81,7 +88,7 @@ def solve_levels(problem: Problem, levels: int) -> tuple[Floats, dict[str, int]]
 
 
 def fermion_parity(
-    wire: Nanowire,
+    wire: AnyWire,
     zeeman: ArrayLike,
     potential: ArrayLike | None = None,
     *,

@@ -11,7 +11,7 @@ from majofast.wire.labels import coordinate, settings_of
 from majofast.wire.leads import DEFAULT_LEADS, ENDS, Leads
 from majofast.wire.levels import solve_levels
 from majofast.wire.model import Nanowire
-from majofast.wire.problem import Problem
+from majofast.wire.problem import Problem, only_nanowire
 from majofast.wire.topology import solve_visibility
 from majofast.wire.transport import solve_conductance
 
@@ -53,6 +53,7 @@ def parameter_map(
     """
     import xarray as xr
 
+    only_nanowire("parameter_map", wire, "give the solvers one potential for each value of -mu")
     mus, several = axis("mu", mu), isinstance(leads, list | tuple)
     probes = [
         instance("leads", one, Leads)

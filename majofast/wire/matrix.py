@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from majofast.errors import InputError
-from majofast.support.checks import number, one_of
-from majofast.wire.model import Nanowire
+from majofast.support.checks import Floats, number, one_of
+from majofast.wire.blocks import I_SIGMA_Y, PAULI
+from majofast.wire.model import PROFILES, Nanowire
 from majofast.wire.problem import single_wire
 
 
@@ -19,14 +20,16 @@ def hamiltonian(
     format: str = "banded",
     energy: float | None = None,
 ) -> Any:
-    """The real symmetric matrix H in meV, in the basis (ψ↑, ψ↓, ψ↓†, -ψ↑†) site by site.
+    """The matrix H in meV, in the basis (ψ↑, ψ↓, ψ↓†, -ψ↑†) subband by subband and site by site.
+
+    It is real unless a tilt, a phase or subbands make it complex.
 
     Parameters
     ----------
     wire, zeeman, potential
         As for `splitting`, but one field and one potential.
     format
-        ``"banded"`` gives LAPACK's upper band storage, of shape (6, 4 sites), which
+        ``"banded"`` gives LAPACK's upper band storage, of shape (6, 4 sites) for one band, which
         `scipy.linalg.eig_banded` takes as it is. ``"sparse"`` gives a `scipy.sparse.csc_array`.
     energy
         Needed with a parent, and below its gap. The matrix is then H + Σ(energy), and `energy` is
@@ -37,24 +40,76 @@ def hamiltonian(
     at = np.inf if energy is None else number("energy", energy, unit="meV")
     if wire.parent_gap and abs(at) >= (gap := wire.parent_gaps(problem.fields)[0]):
         raise InputError(
-            f"with a parent the matrix depends on the energy, and is real only below the gap of "
-            f"{gap:g} meV; give such an energy=, or use spectrum for the levels"
+            f"with a parent the matrix depends on the energy, and is Hermitian only below the gap "
+            f"of {gap:g} meV; give such an energy=, or use spectrum for the levels"
         )
-    pairing, shift = np.real(wire.self_energy(problem.zeeman[0], at))
-    onsite, tau_z = 2 * wire.hopping - wire.mu + problem.potentials[0], np.array([1, 1, -1, -1])
+    factors = np.real(wire.self_energy(problem.zeeman[0], at))
+    blocks = SiteBlocks(wire, problem.zeeman[0])
+    size, sites = wire.block, np.arange(wire.sites)
+    onsite = blocks.onsite(sites, less_mu(wire, problem.potentials[0]))
+    onsite = onsite + blocks.superconductor(sites, *factors)
+    hopping = blocks.hopping(sites[:-1], sites[1:])
+    is_complex = onsite.imag.any()
 
-    band = np.zeros((6, wire.sites, 4))  # row 5 - k holds the entries k places above the diagonal
-    band[5] = np.outer(onsite, tau_z) - shift * np.abs(wire.pairing)[:, None]
-    band[4, :, 1::2] = problem.zeeman[0]
-    band[3, :, 2:] = pairing * wire.pairing[:, None]
-    band[2, 1:, ::2] = tau_z[::2] * wire.spin_orbit
-    band[1, 1:] = -tau_z * wire.hopping
-    band[0, 1:, 1::2] = -tau_z[::2] * wire.spin_orbit
+    # Row -1 - k holds the entries k places above the diagonal.
+    band = np.zeros((size + 2, wire.sites, size), complex if is_complex else float)
+    for row, column in zip(*np.triu_indices(size), strict=True):
+        entry = onsite[:, row, column]
+        band[-1 - column + row, :, column] = entry if is_complex else entry.real
+    for row, column in np.argwhere(hopping.any(axis=0)):
+        band[1 - column + row, 1:, column] = hopping[:, row, column]
     if format == "banded":
-        return band.reshape(6, -1)
+        return band.reshape(size + 2, -1)
 
     from scipy import sparse
 
-    shape = (4 * wire.sites,) * 2
-    upper = sparse.dia_array((band.reshape(6, -1), range(5, -1, -1)), shape=shape).tocsc()
-    return sparse.csc_array(upper + sparse.triu(upper, k=1).T)
+    diagonals = band.reshape(size + 2, -1), range(size + 1, -1, -1)
+    upper = sparse.dia_array(diagonals, shape=(size * wire.sites,) * 2).tocsc()
+    return sparse.csc_array(upper + sparse.triu(upper, k=1).conj().T)
+
+
+class SiteBlocks:
+    """The model's definition, block by block, for any array of sites at one field.
+
+    Sites beyond an end continue that end.
+    """
+
+    def __init__(self, wire: Nanowire, zeeman: float) -> None:
+        def on_each_mode(tau: Any, sigma: Any) -> Any:
+            return np.kron(np.eye(wire.subbands), np.kron(tau, sigma))
+
+        self._wire, one, (x, y, z) = wire, np.eye(2), PAULI
+        self._profiles = {name: wire.profile(name) for name in PROFILES}
+        self.tau_z, self._flip = on_each_mode(z, one).real, on_each_mode(z, I_SIGMA_Y).real
+        self._tau_x, self._tau_y = on_each_mode(x, one), on_each_mode(y, one)
+        self.particle_hole = on_each_mode(y, y).real
+        self._field = zeeman * on_each_mode(one, np.tensordot(wire.field_direction, PAULI, 1))
+        self._mixing = -100 * np.kron(wire.transverse_momentum, np.kron(z, x))
+        self._bottom = np.diag(np.repeat(2 * wire.hopping + wire.subband_energies, 4)) * self.tau_z
+
+    def _at(self, name: str, sites: Any) -> Any:
+        return self._profiles[name].take(sites, mode="clip")[..., None, None]
+
+    def onsite(self, sites: Any, potential: Any) -> Any:
+        """Without the superconductor. `potential` includes -μ, and may be a matrix on each site."""
+        if np.ndim(potential) > np.ndim(sites):
+            charged = np.kron(potential, np.diag([1.0, 1, -1, -1]))
+        else:
+            charged = np.multiply.outer(potential, self.tau_z)
+        spin = self._at("g_profile", sites) * self._field + self._at("alpha", sites) * self._mixing
+        return self._bottom + charged + spin
+
+    def superconductor(self, sites: Any, even: complex, shift: complex) -> Any:
+        """With the factors of `Nanowire.self_energy`."""
+        delta, phase = self._at("delta", sites), self._at("phase", sites)
+        pairing = np.cos(phase) * self._tau_x + np.sin(phase) * self._tau_y
+        return even * delta * pairing - shift * np.abs(delta) * np.abs(self.tau_z)
+
+    def hopping(self, sites: Any, following: Any) -> Any:
+        alpha = (self._at("alpha", sites) + self._at("alpha", following)) / 2
+        return -self._wire.hopping * self.tau_z - self._wire.spin_orbit_for(alpha) * self._flip
+
+
+def less_mu(wire: Nanowire, potential: Floats) -> Floats:
+    """V - μ, for one wire's numbers or matrices."""
+    return potential - wire.mu * (np.eye(wire.subbands) if potential.ndim == 3 else 1)

@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from majofast.errors import InputError
-from majofast.support.checks import Floats, number, one_of
+from majofast.support.checks import Floats, axis, number, one_of
 from majofast.support.parameters import check_parameters, parameter
 
 KINETIC_CONSTANT = 38.0998212  # ħ²/2mₑ in meV·nm²
 BOHR_MAGNETON = 0.0578838  # meV/T
 MAX_SITES = 1_000_000
+MAX_BLOCK = 256  # orbitals of one site, holes included
+PROFILES = ("delta", "alpha", "g_profile", "phase")
+_ROUNDING = 1e-15  # of an angle's sine
 _HOPPING_RANGE = (1e-3, 1e6)  # meV
 
 # Their sources are in docs/physics.md.
@@ -28,7 +31,7 @@ DEVICES: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Nanowire:
-    """A single-band Rashba wire with induced pairing, on a lattice, with open ends.
+    """A Rashba wire with induced pairing, on a lattice, with open ends.
 
     The defaults are those of "Unreasonable effectiveness of unsupervised learning in identifying
     Majorana topology" (arXiv:2512.13825).
@@ -43,7 +46,8 @@ class Nanowire:
         Pairing in meV: one number, or one value per site. With a parent it is the pairing at zero
         energy, which is often called the coupling γ.
     alpha
-        Rashba coupling in eV·Å.
+        Rashba coupling in eV·Å: one number, or one value per site. A bond takes the mean of its
+        two sites.
     mass
         Effective mass in electron masses.
     spacing
@@ -54,6 +58,16 @@ class Nanowire:
     parent_gap
         Gap Δp in meV of the parent superconductor, whose self-energy then replaces the fixed
         pairing. None is the limit of an infinite Δp.
+    field_angle
+        (θ, φ) in radians: the field points along σx cos θ + σy sin θ cos φ + σz sin θ sin φ. The
+        wire lies along x, and the spin-orbit field along y.
+    g_profile
+        A factor on the Zeeman energy: one number, or one value per site.
+    phase
+        Of the pairing, in radians: one number, or one value per site.
+    subbands, width
+        So many of the lowest modes of a strip with hard walls, `width` µm apart. `mu` counts from
+        the lowest.
     """
 
     length: float = parameter("wire length", "µm", positive=True, high=1e12)
@@ -61,7 +75,9 @@ class Nanowire:
     delta: float | Sequence[float] | Floats = parameter(
         "pairing at zero field", "meV", default=0.2, per="site"
     )
-    alpha: float = parameter("spin-orbit strength", "eV Å", default=0.5, low=-1e3, high=1e3)
+    alpha: float | Sequence[float] | Floats = parameter(
+        "spin-orbit strength", "eV Å", default=0.5, low=-1e3, high=1e3, per="site"
+    )
     mass: float = parameter("effective mass", "m_e", default=0.01519, positive=True, low=1e-6)
     spacing: float = parameter("lattice spacing", "nm", default=10.0, positive=True, low=1e-3)
     closing_field: float | None = parameter(
@@ -70,9 +86,38 @@ class Nanowire:
     parent_gap: float | None = parameter(
         "gap of the parent superconductor", "meV", default=None, positive=True, low=1e-6, high=1e12
     )
+    field_angle: Sequence[float] = (0.0, 0.0)
+    g_profile: float | Sequence[float] | Floats = parameter(
+        "factor on the Zeeman energy", default=1.0, low=-1e3, high=1e3, per="site"
+    )
+    phase: float | Sequence[float] | Floats = parameter(
+        "phase of the pairing", "rad", default=0.0, per="site"
+    )
+    subbands: int = parameter(
+        "transverse modes that are kept", default=1, low=1, high=MAX_BLOCK // 4, whole=True
+    )
+    width: float | None = parameter(
+        "width of the strip, for its subbands",
+        "µm",
+        default=None,
+        positive=True,
+        low=1e-4,
+        high=1e3,
+    )
 
     def __post_init__(self) -> None:
         check_parameters(self)
+        angles = tuple(axis("field_angle", self.field_angle).tolist())
+        if len(angles) != 2:
+            raise InputError(
+                f"field_angle must be a pair (θ, φ) in radians, not {len(angles)} values; (θ, 0) "
+                "tilts the field towards the spin-orbit field"
+            )
+        object.__setattr__(self, "field_angle", angles)
+        if self.subbands > 1 and self.width is None:
+            raise InputError(
+                f"subbands is {self.subbands}, so the strip needs a width in µm, such as width=0.12"
+            )
         if not 1 <= self.sites <= MAX_SITES:
             raise InputError(
                 f"length {self.length:g} µm is {self.sites:,} sites at a spacing of "
@@ -84,11 +129,12 @@ class Nanowire:
                 f"{self.hopping:g} meV, outside {_HOPPING_RANGE[0]:g} to {_HOPPING_RANGE[1]:g}; "
                 "mass is in electron masses and spacing in nm"
             )
-        if isinstance(self.delta, tuple) and len(self.delta) != self.sites:
-            raise InputError(
-                f"delta has shape ({len(self.delta)},), but must be a number or one value for "
-                f"each of the {self.sites} sites"
-            )
+        for name in PROFILES:
+            if isinstance(values := getattr(self, name), tuple) and len(values) != self.sites:
+                raise InputError(
+                    f"{name} has shape ({len(values)},), but must be a number or one value for "
+                    f"each of the {self.sites} sites"
+                )
         object.__setattr__(self, "length", float(f"{self.sites * self.spacing / 1000:.12g}"))
 
     @classmethod
@@ -115,10 +161,68 @@ class Nanowire:
         """t in meV."""
         return KINETIC_CONSTANT / (self.mass * self.spacing**2)
 
-    @property
+    @cached_property
     def spin_orbit(self) -> float:
-        """The spin-flip hopping s in meV."""
-        return 100 * self.alpha / (2 * self.spacing)
+        """The spin-flip hopping s in meV, of a wire with one `alpha`."""
+        self.require_even("spin_orbit", "alpha")
+        return self.spin_orbit_for(self.at_end("alpha"))
+
+    def spin_orbit_for(self, alpha: Any) -> Any:
+        return 100 * alpha / (2 * self.spacing)
+
+    @property
+    def block(self) -> int:
+        """The orbitals of one site, holes included."""
+        return 4 * self.subbands
+
+    @cached_property
+    def field_direction(self) -> tuple[float, float, float]:
+        """The field's unit vector, along (σx, σy, σz)."""
+        theta, phi = self.field_angle
+        across = math.sin(theta) * math.cos(phi)
+        across *= abs(across) > _ROUNDING
+        return math.cos(theta), across, math.sin(theta) * math.sin(phi)
+
+    @property
+    def subband_energies(self) -> Floats:
+        """Each mode's confinement energy above the lowest, in meV."""
+        lowest = KINETIC_CONSTANT / self.mass * (math.pi / (1000 * (self.width or 1))) ** 2
+        return lowest * (np.arange(1, self.subbands + 1, dtype=np.float64) ** 2 - 1)
+
+    @property
+    def transverse_momentum(self) -> Any:
+        """⟨m|k_y|m′⟩ between the modes, in 1/nm."""
+        m, other = np.indices((self.subbands,) * 2) + 1
+        is_odd = (m + other) % 2 == 1
+        return -4j * is_odd * m * other / (1000 * (self.width or 1) * (m**2 - other**2 + ~is_odd))
+
+    def profile(self, name: str) -> Floats:
+        """A parameter's value on each site."""
+        return np.full(self.sites, getattr(self, name), dtype=np.float64)
+
+    def at_end(self, name: str, end: int = 0) -> float:
+        """A parameter's value on the first site, or with `end` = 1 on the last."""
+        values = getattr(self, name)
+        return values[-end] if isinstance(values, tuple) else values
+
+    def is_even(self, *names: str) -> bool:
+        """Whether these parameters are the same on all sites."""
+        given = (getattr(self, name) for name in names)
+        return all(len(set(values)) == 1 for values in given if isinstance(values, tuple))
+
+    def require_even(self, what: str, *names: str) -> None:
+        for name in names:
+            if not self.is_even(name):
+                raise InputError(
+                    f"{what} needs one {name} for the whole wire, but this wire's varies; ask it "
+                    f"of dataclasses.replace(wire, {name}=value)"
+                )
+
+    @cached_property
+    def is_single_band(self) -> bool:
+        """Whether the fast engine solves it: one chiral band, with only `delta` uneven."""
+        is_even = self.is_even("alpha", "g_profile", "phase")
+        return is_even and self.subbands == 1 and not self.field_direction[1]
 
     @cached_property
     def pairing(self) -> Floats:
@@ -170,17 +274,36 @@ class Nanowire:
     def critical_field(self) -> float:
         """Where the clean, infinite wire turns topological, Vz² = Δ² + μ², in meV.
 
-        It is infinite if the pairing closes first.
+        It is infinite if the pairing closes first, or if a tilted field has closed the gap.
         """
-        closing = self.closing_field or math.inf
+        self._require_one_band("critical_field", "g_profile")
+        closing, g = self.closing_field or math.inf, abs(self.at_end("g_profile"))
         weakening = 0 if self.parent_gap else self.gap / closing
-        field = math.hypot(self.mu, self.gap) / math.hypot(1, weakening)
-        return field if field < closing else math.inf
+        slope = math.hypot(g, weakening)
+        field = math.hypot(self.mu, self.gap) / slope if slope else math.inf
+        if not field < closing:
+            return math.inf
+        pairing = self.gap * float(self.pairing_scale(np.array(field)))
+        return math.inf if g * field * abs(self.field_direction[1]) > pairing else field
+
+    def _require_one_band(self, what: str, *even: str) -> None:
+        self.require_even(what, *even)
+        if self.subbands > 1:
+            raise InputError(
+                f"{what} is a formula for one band, but this wire has subbands={self.subbands}; "
+                "use ring_invariant, bulk_gap and decay_length"
+            )
 
     def fermi_velocity(self, zeeman: float = 0.0) -> float:
         """ħv_F in meV·µm, at the outer Fermi point of the unpaired wire in the continuum."""
-        zeeman = number("zeeman", zeeman, unit="meV")
-        kinetic, rashba = KINETIC_CONSTANT / self.mass, 100 * self.alpha
+        self._require_one_band("the Fermi velocity", "alpha", "g_profile")
+        zeeman = number("zeeman", zeeman, unit="meV") * self.at_end("g_profile")
+        if zeeman and self.field_direction[1]:
+            raise InputError(
+                "with this field_angle the two directions differ in their Fermi velocity; ask for "
+                "it at zeeman=0, or use decay_length"
+            )
+        kinetic, rashba = KINETIC_CONSTANT / self.mass, 100 * self.at_end("alpha")
         # (kinetic k² - μ)² = Vz² + rashba² k² is a quadratic in k².
         middle = 2 * kinetic * self.mu + rashba**2
         discriminant = middle**2 - 4 * kinetic**2 * (self.mu**2 - zeeman**2)

@@ -16,10 +16,10 @@ from majofast.support.checks import Floats
 from majofast.support.parameters import Parameter, Quantity, declared
 from majofast.wire import model
 from majofast.wire.devices import end_dot, shape_pairing, smooth_potential
-from majofast.wire.disorder import gaussian_disorder
+from majofast.wire.disorder import ACROSS, gaussian_disorder
 from majofast.wire.leads import Leads
 from majofast.wire.model import Nanowire
-from majofast.wire.problem import check_leads
+from majofast.wire.problem import check_leads, only_nanowire
 
 # One value for each of SETTINGS and LISTS, the "seed" and the "realization".
 Row = Mapping[str, Any]
@@ -36,14 +36,25 @@ _RIGHT = {
     for name, (quantity, _) in _LEFT.items()
     if quantity.per == "end"
 }
+# The two parts of a wire's `field_angle`
+_ANGLES = {
+    "field_theta": Parameter(Quantity("angle θ of the field from the wire", "rad"), 0.0),
+    "field_phi": Parameter(
+        Quantity("angle φ of the field around the wire, from the spin-orbit field", "rad"), 0.0
+    ),
+}
 _FEATURES = {"dot": ("dot_length", "dot_depth"), "smooth": ("smooth_height", "smooth_width")}
 
 # The order is that of a sweep file's dimensions: insert anywhere, but never reorder.
 SETTINGS: dict[str, Parameter] = {
     "sigma": Parameter(Quantity("standard deviation of the disorder", "meV", low=0), MISSING),
     **_WIRE,
+    **_ANGLES,
     "correlation_length": Parameter(
         Quantity("correlation length of the disorder", "µm", low=0), 0.0
+    ),
+    "disorder_across": Parameter(
+        Quantity("how the disorder varies across a strip with subbands", names=ACROSS), "even"
     ),
     "kind": Parameter(
         Quantity("end feature", names=("plain", "dot", "smooth", "dot+smooth")), "plain"
@@ -110,6 +121,7 @@ class Device(NamedTuple):
         The wire, with any dot or pairing profile, and its leads.
     potential
         The sum of the disorder, the user's potential and the end feature, in meV per site.
+        If the disorder scatters between subbands, each site has a matrix.
     """
 
     wire: Nanowire
@@ -132,9 +144,16 @@ def build(rows: Sequence[Row], own_potentials: Floats | None = None) -> Device:
     """The device of rows with one `device_key`. Its potential has a line for each row."""
     wire, leads, features = _without_disorder(rows[0])
     labels = ("sigma", "seed", "realization", "correlation_length")
-    potentials = np.array([gaussian_disorder(wire, **{k: row[k] for k in labels}) for row in rows])
+    potentials = np.array(
+        [
+            gaussian_disorder(wire, across=row["disorder_across"], **{k: row[k] for k in labels})
+            for row in rows
+        ]
+    )
     for added in features if own_potentials is None else (own_potentials, *features):
-        potentials += added
+        potentials += (
+            added if potentials.ndim == 2 else added[..., None, None] * np.eye(wire.subbands)
+        )
     return Device(wire, leads, potentials)
 
 
@@ -165,7 +184,11 @@ def simulated_length(length: float, spacing: float) -> float:
 
 def settings_of(wire: Nanowire | None, leads: Leads | None) -> dict[str, Any]:
     """The settings that give this wire and these leads, with both ends stated."""
-    settings = {} if wire is None else {name: getattr(wire, name) for name in _WIRE}
+    settings = {}
+    if wire is not None:
+        only_nanowire("a sweep, or a model trained on one,", wire, "call the solvers themselves")
+        settings = {name: getattr(wire, name) for name in _WIRE}
+        settings |= dict(zip(_ANGLES, wire.field_angle, strict=True))
     for name, field in () if leads is None else _LEADS.items():
         value = getattr(leads, field)
         ends = [name, f"{name}_right"] if f"{name}_right" in _RIGHT else [name]
@@ -210,7 +233,9 @@ def unset_means(options: Options, is_probed: bool) -> dict[str, Any]:
 
 def unused_defaults(options: Options) -> set[str]:
     """The settings whose value is not worth showing."""
-    return {"feature_end"} if options["kind"] == ("plain",) else set()
+    general = (*_ANGLES, "g_profile", "phase", "subbands", "disorder_across")
+    unused = {name for name in general if options[name] == (SETTINGS[name].default,)}
+    return unused | ({"feature_end"} if options["kind"] == ("plain",) else set())
 
 
 def check_features(options: Options) -> None:
@@ -242,6 +267,16 @@ def idle_settings(options: Options) -> Iterator[tuple[str, str]]:
     for name in ("closing_field", "parent_gap", "pairing_profile"):
         if has(name) and not has("delta"):
             yield name, "there is no pairing; set delta above 0"
+    if has("phase") and not isinstance(options["phase"][0], Profile):
+        yield "phase", "only its differences act; give a profile, such as {profile = [0, 0, 3, 3]}"
+    if has("field_phi") and not has("field_theta"):
+        yield "field_phi", "the field lies along the wire; set field_theta too"
+    for name, is_set in (
+        ("width", has("width")),
+        ("disorder_across", "random" in options["disorder_across"]),
+    ):
+        if is_set and max(options["subbands"]) == 1:
+            yield name, "the wire has one band; set subbands above 1"
     ends = [("barrier_height", "barrier_sites"), (right("barrier_height"), right("barrier_sites"))]
     for height, sites in dict(reversed(ends)).items():
         if has(height) and not any(has(width) for name, width in ends if name == height):
@@ -294,7 +329,7 @@ def _wire(row: Row) -> Nanowire:
     for name, value in values.items():
         if isinstance(value, Profile):
             values[name] = value.on_sites(Nanowire(row["length"], spacing=row["spacing"]).sites)
-    wire = Nanowire(**values)
+    wire = Nanowire(**values, field_angle=[row[name] for name in _ANGLES])
     return wire if row["pairing_profile"] is None else shape_pairing(wire, row["pairing_profile"])
 
 

@@ -6,18 +6,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from majofast.errors import InputError
-from majofast.support.checks import Floats, instance, number, one_of
+from majofast.support.checks import Floats, number, one_of
 from majofast.wire.kwant_export import reflection_determinant
+from majofast.wire.kwant_wire import KwantWire
 from majofast.wire.leads import DEFAULT_LEADS, ENDS, Leads
 from majofast.wire.model import Nanowire
-from majofast.wire.problem import Problem, lead_self_energy
+from majofast.wire.problem import AnyWire, Problem, lead_self_energy, only_nanowire
 
 # A solution that changes by less than this per site is a travelling wave, to rounding.
 _SLOWEST_DECAY = 1e-11
 
 
 def visibility(
-    wire: Nanowire,
+    wire: AnyWire,
     zeeman: ArrayLike,
     potential: ArrayLike | None = None,
     *,
@@ -54,7 +55,7 @@ def visibility(
         Shape (fields,), or (n, fields).
     """
     problem = Problem(wire, zeeman, potential, threads)
-    attached = ENDS if instance("leads", leads, Leads).ends == "both" else (leads.ends,)
+    attached = problem.attached(leads)
     side = ENDS.index(attached[0] if end is None else one_of("end", end, attached))
     dissipation = number("dissipation", dissipation, 0, unit="meV")
     if len(attached) == 1 and not dissipation:
@@ -65,6 +66,12 @@ def visibility(
     if one_of("backend", backend, ("core", "scipy", "kwant")) == "core":
         return problem.as_asked(solve_visibility(problem, leads, dissipation)[..., side])
 
+    wire = only_nanowire(f"backend={backend!r}", wire, "use the default backend")
+    if backend == "scipy" and not wire.is_single_band:
+        raise InputError(
+            "backend='scipy' needs the chiral symmetry of one band, which this wire lacks; use "
+            "backend='kwant' as a reference"
+        )
     problem.check_leads(leads, matched=True)
     at_point = reflection_determinant if backend == "kwant" else _by_banded_solve
     result = [
@@ -77,22 +84,29 @@ def visibility(
 def solve_visibility(problem: Problem, leads: Leads, dissipation: float = 0.0) -> Floats:
     """det r over (wires, points, end)."""
     with problem.solver("Visibility", leads, matched=True) as solver:
-        if dissipation:
+        wire = problem.wire
+        if dissipation or isinstance(wire, KwantWire) or not wire.is_single_band:
             problem.check_leads(leads, matched=True)
             return solver.scattering_summary(dissipation)[..., :2]
         result = solver.visibility()[..., None].repeat(2, axis=-1)
         if np.isnan(result).any():
             problem.check_leads(leads, matched=True)
-        if (
-            problem.wire.parent_gap
-            and (normal := problem.wire.parent_gaps(problem.fields) == 0).any()
-        ):
+        if wire.parent_gap and (normal := wire.parent_gaps(problem.fields) == 0).any():
             result[:, normal] = solver.scattering_summary(0.0)[:, normal, :2]
         return result
 
 
+def _ring(caller: str, problem: Problem) -> Problem:
+    if isinstance(problem.wire, KwantWire) and problem.wire.closing_bond is None:
+        raise InputError(
+            f"{caller} joins the model's last slice to its first, but no bond inside it joins two "
+            "slices of those shapes; give it whole unit cells and equal ends, or use visibility"
+        )
+    return problem
+
+
 def ring_invariant(
-    wire: Nanowire,
+    wire: AnyWire,
     zeeman: ArrayLike,
     potential: ArrayLike | None = None,
     *,
@@ -104,13 +118,13 @@ def ring_invariant(
     bond, and names a phase only where there is a gap. The arguments and the shape are those of
     `splitting`.
     """
-    problem = Problem(wire, zeeman, potential, threads)
+    problem = _ring("ring_invariant", Problem(wire, zeeman, potential, threads))
     with problem.solver("Ring invariant") as solver:
         return problem.as_asked(solver.ring_invariant()).astype(np.int8)
 
 
 def decay_length(
-    wire: Nanowire,
+    wire: AnyWire,
     zeeman: ArrayLike,
     potential: ArrayLike | None = None,
     *,
@@ -122,7 +136,7 @@ def decay_length(
     clean wire of any length gives the bulk's value. It diverges at a transition, and is infinite
     if a wave travels. The arguments and the shape are those of `splitting`.
     """
-    problem = Problem(wire, zeeman, potential, threads)
+    problem = _ring("decay_length", Problem(wire, zeeman, potential, threads))
     with problem.solver("Decay length") as solver:
         rate = problem.as_asked(solver.slowest_decay())
     endless = np.full_like(rate, np.inf)
@@ -147,7 +161,9 @@ def _by_banded_solve(
     loss[first : first + wire.sites] += dissipation
 
     blocks = np.multiply.outer(2 * wire.hopping - wire.mu + potentials, np.eye(4))
-    blocks += zeeman * np.kron(one, 1 - one) + np.multiply.outer(loss, np.kron(flip, one))
+    blocks += abs(zeeman * wire.at_end("g_profile")) * np.kron(one, 1 - one) + np.multiply.outer(
+        loss, np.kron(flip, one)
+    )
     blocks += np.multiply.outer(pairing * np.real(scale), np.kron(np.diag([1, -1]), flip))
     for site, sigma in zip((0, -1), sigmas, strict=True):
         blocks[site] += np.kron(one, sigma.real) - np.kron(flip, sigma.imag)

@@ -10,8 +10,7 @@ from majofast.support.checks import Floats, axis, check_size, number
 from majofast.wire.energies import distinct_sizes
 from majofast.wire.labels import coordinate, settings_of
 from majofast.wire.leads import DEFAULT_LEADS, Leads
-from majofast.wire.model import Nanowire
-from majofast.wire.problem import Problem
+from majofast.wire.problem import AnyWire, Problem
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -21,7 +20,7 @@ CONDUCTANCES = ("g_ll", "g_lr", "g_rl", "g_rr")
 
 
 def conductance(
-    wire: Nanowire,
+    wire: AnyWire,
     zeeman: ArrayLike,
     potential: ArrayLike | None = None,
     *,
@@ -86,13 +85,13 @@ def solve_conductance(
             for k, name in enumerate(CONDUCTANCES)
         },
         {"zeeman": coordinate("zeeman", problem.zeeman), "bias": coordinate("bias", biases)},
-        settings_of(wire, leads.metallic(wire))
+        settings_of(wire, leads, metallic=True)
         | {"temperature": temperature, "dissipation": dissipation},
     )
 
 
 def thermal_conductance(
-    wire: Nanowire,
+    wire: AnyWire,
     zeeman: ArrayLike,
     potential: ArrayLike | None = None,
     *,
@@ -108,7 +107,7 @@ def thermal_conductance(
     """
     problem = Problem(wire, zeeman, potential, threads)
     problem.check_leads(leads)
-    if leads.ends != "both":
+    if len(problem.attached(leads)) < 2:
         raise InputError("heat needs a lead at each end to flow between; use Leads(ends='both')")
     dissipation = number("dissipation", dissipation, 0, unit="meV")
     with problem.solver("Thermal conductance", leads) as solver:

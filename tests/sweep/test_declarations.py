@@ -35,6 +35,8 @@ BASE = {
     "bias": [0.05],
 }
 APART = {f"normal_conductance{end}": {"barrier_height": 0} for end in ("", "_right")}
+APART |= {name: {"subbands": 2, "width": 0.2} for name in ("subbands", "width", "disorder_across")}
+APART["field_phi"] = {"field_theta": 0.3}
 
 
 def results(settings):
@@ -47,6 +49,8 @@ def two_values(name):
     quantity, default = SETTINGS[name]
     if quantity.names:
         return quantity.names[:2]
+    if name == "phase":  # only its differences act
+        return {"profile": [0, 1]}, {"profile": [0, 2]}
     start = BASE.get(name, default) or (1 if quantity.whole else 0.6)
     return start, start + 1 if quantity.whole else 1.25 * start
 
@@ -173,6 +177,10 @@ def test_a_profile_is_spread_along_each_wire(run):
         ({"feature_end": ["left", "both"]}, "feature_end does nothing"),
         ({"sigma": 0, "correlation_length": 0.1}, "there is no disorder"),
         ({"delta": 0, "closing_field": 2}, "there is no pairing"),
+        ({"phase": [0, 1]}, "only its differences act"),
+        ({"field_phi": 1}, "set field_theta too"),
+        ({"width": 0.1}, "set subbands above 1"),
+        ({"disorder_across": "random"}, "set subbands above 1"),
         ({"bias": "0:1:3"}, 'bias does nothing.*add "conductance"'),
         ({"temperature": 0.03}, "temperature does nothing"),
         ({"dissipation": [0, 0.1]}, "dissipation does nothing"),

@@ -1,0 +1,131 @@
+// All solutions that obey the boundary at one end, carried along the wire as the columns of a
+// frame.
+//
+// As in kernels/frame.hpp, no Green's function of a part of the wire is formed, since that diverges
+// behind a Majorana. Only the columns' span matters, so they are orthonormalised as they grow.
+#pragma once
+
+#include "columns.hpp"
+
+namespace majofast::MAJOFAST_ISA::slices {
+
+class Frame {
+ public:
+  // With `keeps_start`, the frame also knows each solution on the site where it began.
+  Frame(Blocks& blocks, Arena& arena, bool keeps_start)
+      : blocks_(blocks),
+        size_(blocks.size),
+        area_(size_ * size_),
+        rows_((keeps_start ? 3 : 2) * size_),
+        state_(arena.take<Complex>(rows_ * size_)),
+        residual_(arena.take<Complex>(area_)),
+        spare_(arena.take<Complex>(11 * area_)) {}
+
+  // The solutions on this site, and the term that the sites behind add to its equation. Together
+  // they are the two blocks of `state`.
+  Complex* state() const { return state_; }
+  Complex* here() const { return state_; }
+  Complex* behind() const { return state_ + area_; }
+  // On the first site, divided by 2^exponent
+  Complex* at_start() const { return state_ + 2 * area_; }
+  Vec exponent() const { return as_numbers(exponent_); }
+  // Free between steps
+  Complex* spare() const { return spare_; }
+
+  void start(const Complex* sigma) {
+    for (int i = 0; i < rows_ * size_; ++i) state_[i] = {splat(i % area_ % (size_ + 1) == 0)};
+    copy(sigma, area_, behind());
+    exponent_ = Mask{};
+  }
+
+  // What is left of site j's equation without the sites ahead
+  const Complex* residual(Index j) {
+    const Complex minus_energy = -blocks_.energy(j), *own = here(), *rest = behind();
+    Complex* sums = residual_;
+    const int size = size_;
+    multiply<false>(blocks_.chain.onsite, blocks_.onsite(j), own, size,
+                    [=](int row, int column, Complex entry) {
+                      const int i = row * size + column;
+                      sums[i] = mul_add(minus_energy, own[i], entry + rest[i]);
+                    });
+    return sums;
+  }
+
+  // From site j to the next one in its direction
+  template <bool kLeftwards>
+  void step(Index j) {
+    const general::Chain& chain = blocks_.chain;
+    const Index bond = j - kLeftwards;
+    const int size = size_;
+    residual(j);
+    const Complex* hopping = blocks_.hopping(bond);
+    Complex *own = here(), *rest = behind();
+    multiply<!kLeftwards>(
+        chain.hopping, hopping, own, size,
+        [=](int row, int column, Complex entry) { rest[row * size + column] = entry; });
+
+    const Mask is_regular = blocks_.has_inverse(bond);
+    Vec largest = {};
+    if (any(is_regular)) {
+      multiply<kLeftwards>(chain.inverse, blocks_.inverse(bond), residual_, size,
+                           [&largest, own, size](int row, int column, Complex entry) {
+                             own[row * size + column] = -entry;
+                             largest = max(largest, larger_size(entry.re, entry.im));
+                           });
+    }
+    if (any(~is_regular)) cross_singular_bond<kLeftwards>(hopping, ~is_regular);
+    const Mask is_due =
+        j % kLongestStretch == 0 ? kAllLanes : (largest > kMostGrowth) | ~is_regular;
+    if (any(is_due)) rebase(is_due);
+  }
+
+ private:
+  // The weakest direction loses the square of the growth in accuracy, at worst.
+  static constexpr double kMostGrowth = 64;
+  static constexpr int kLongestStretch = 16;
+
+  // The pairs (combination of the columns, next site) that solve this site's equation are the null
+  // space of [residual, hopping].
+  template <bool kLeftwards>
+  void cross_singular_bond(const Complex* hopping, Mask chosen) {
+    const Dense wide = {spare_, size_ + rows_, 2 * size_};
+    for (int i = 0; i < wide.rows * wide.columns; ++i) spare_[i] = {};
+    for (int r = 0; r < size_; ++r) {
+      copy(residual_ + r * size_, size_, wide[r]);
+      wide[size_ + r][size_ + r] = {splat(1)};
+    }
+    for (int r = size_; r < rows_; ++r) copy(state_ + r * size_, size_, wide[size_ + r]);
+    for_each_entry<kLeftwards>(
+        blocks_.chain.hopping, hopping, size_,
+        [&](int row, int column, Complex entry) { wide[row][size_ + column] = entry; });
+    triangulate(wide, size_);
+    for (int r = 0; r < rows_; ++r) {
+      for (int c = 0; c < size_; ++c) {
+        Complex& entry = state_[r * size_ + c];
+        entry = choose(chosen, wide[size_ + r][size_ + c], entry);
+      }
+    }
+  }
+
+  void rebase(Mask chosen) {
+    const int count = rows_ * size_;
+    const bool is_partial = any(~chosen);
+    if (is_partial) copy(state_, count, spare_);
+    orthonormalise({state_, rows_, size_}, 2 * size_, residual_);
+    Vec largest = splat(1e-200);
+    for (int i = 2 * area_; i < count; ++i) {
+      largest = max(largest, larger_size(state_[i].re, state_[i].im));
+    }
+    const Mask shift = exponent_of(largest);
+    for (int i = 2 * area_; i < count; ++i) state_[i] = inverse_power(shift) * state_[i];
+    exponent_ += shift & chosen;
+    for (int i = 0; is_partial && i < count; ++i) state_[i] = choose(chosen, state_[i], spare_[i]);
+  }
+
+  Blocks& blocks_;
+  const int size_, area_, rows_;
+  Complex *const state_, *const residual_, *const spare_;
+  Mask exponent_ = {};
+};
+
+}  // namespace majofast::MAJOFAST_ISA::slices

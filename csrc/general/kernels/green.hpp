@@ -1,0 +1,93 @@
+// Blocks of the Green's function, from frames that start at the two ends.
+#pragma once
+
+#include "frame.hpp"
+
+namespace majofast::MAJOFAST_ISA::slices {
+
+inline void green_at_ends(const general::Chain& chain, const general::Lanes& lanes,
+                          const general::Workspace& work, const double* self_energies,
+                          double* result, double (*exponents)[kMaxWidth]) {
+  Arena arena(work.memory);
+  Blocks blocks(chain, lanes, work, arena);
+  Frame frame(blocks, arena, true);
+  const int size = chain.block, area = size * size;
+  const auto* sigmas = reinterpret_cast<const Complex*>(self_energies);
+  auto* green = reinterpret_cast<Complex*>(result);
+  const Index last = chain.sites - 1;
+  for (int end = 0; end < 2; ++end) {
+    frame.start(sigmas + (1 - end) * area);
+    for (Index j = 0; j < last; ++j) end ? frame.step<false>(j) : frame.step<true>(last - j);
+
+    // A source on the last site picks the combination of the columns whose residual it is.
+    const Dense stack = {frame.spare(), 3 * size, size};
+    copy(frame.residual(end * last), area, stack[0]);
+    for (int i = 0; i < area; ++i) {
+      const Complex sigma = sigmas[end * area + i], *from = frame.here() + i % size * size;
+      Complex* to = stack[i / size];
+      for (int c = 0; c < size; ++c) to[c] = mul_add(sigma, from[c], to[c]);
+    }
+    copy(frame.here(), area, stack[size * (1 + end)]);
+    copy(frame.at_start(), area, stack[size * (2 - end)]);
+    divide_by_top(stack);
+    copy(stack[size], 2 * area, green + 2 * end * area);
+    store(exponents[end], frame.exponent());
+  }
+}
+
+// With frames (X, Y) from the two sides, a source s on a site is met by X_L a = X_R b and
+// (residual_L) a + Y_R b = s. The right frames are kept once a stretch, and made again in each.
+inline void local_density(const general::Chain& chain, const general::Lanes& lanes,
+                          const general::Workspace& work, const double* self_energies,
+                          Index stretch, double* frames, double* density) {
+  Arena arena(work.memory);
+  Blocks blocks(chain, lanes, work, arena);
+  Frame frame(blocks, arena, false);
+  const int size = chain.block, area = size * size, kept = general::kFrameBlocks * area;
+  const auto* sigmas = reinterpret_cast<const Complex*>(self_energies);
+  Complex *left = arena.take<Complex>(kept), *in_stretch = reinterpret_cast<Complex*>(frames);
+  Complex* at_stretch_ends = in_stretch + stretch * kept;
+  frame.start(sigmas);
+  copy(frame.state(), kept, left);
+
+  frame.start(sigmas + area);
+  for (Index j = chain.sites - 1;; frame.step<true>(j--)) {
+    if (j == chain.sites - 1 || (j + 1) % stretch == 0) {
+      copy(frame.state(), kept, at_stretch_ends + j / stretch * kept);
+      if (j < stretch) break;
+    }
+  }
+  for (Index begin = 0; begin < chain.sites; begin += stretch) {
+    const Index end = begin + stretch < chain.sites ? begin + stretch : chain.sites;
+    copy(at_stretch_ends + begin / stretch * kept, kept, frame.state());
+    for (Index j = end - 1;; frame.step<true>(j--)) {
+      copy(frame.state(), kept, in_stretch + (j - begin) * kept);
+      if (j == begin) break;
+    }
+    copy(left, kept, frame.state());
+    for (Index j = begin; j < end; ++j) {
+      const Complex *residual = frame.residual(j), *right = in_stretch + (j - begin) * kept;
+      const Dense stack = {frame.spare(), 3 * size, 2 * size};
+      for (int i = 0; i < area; ++i) {
+        const int r = i / size, c = i % size;
+        stack[r][c] = frame.here()[i], stack[r][size + c] = -right[i];
+        stack[size + r][c] = residual[i], stack[size + r][size + c] = right[area + i];
+        stack[2 * size + r][c] = frame.here()[i], stack[2 * size + r][size + c] = {};
+      }
+      divide_by_top(stack, size);
+      Vec traces[2] = {};
+      const double electrons = chain.electrons.values[j * chain.electrons.per_site];
+      for (int i = 0; i < size; ++i) {
+        if (i % (size / 2) < electrons) traces[2 * i / size] += stack[2 * size + i][size + i].im;
+      }
+      for (int species = 0; species < 2; ++species) {
+        store(density + (2 * j + species) * kWidth,
+              traces[species] / (3.141592653589793 * chain.unit));
+      }
+      if (j + 1 < chain.sites) frame.step<false>(j);
+    }
+    copy(frame.state(), kept, left);
+  }
+}
+
+}  // namespace majofast::MAJOFAST_ISA::slices

@@ -1,0 +1,111 @@
+// What the general solvers ask of their SIMD kernels; see kernels/interface.hpp for the rules.
+//
+// H is block tridiagonal, with one block for each site along the wire. A block holds its electrons
+// and then their holes, so each has the form [[h, Δ], [-Δ*, -h*]]. Energies are in meV here, and in
+// units of `Chain::unit` inside the kernels.
+#pragma once
+
+#include "kernels/interface.hpp"
+
+namespace majofast::general {
+
+// What multiplies a term, and can differ between lanes.
+enum Coefficient { kConstant, kZeeman, kMu, kPairing, kCoefficients };
+
+// An array over (wires, points, sites, ...). Along an axis that it ignores, the stride is 0.
+struct Table {
+  const double* values;
+  Index per_wire, per_point, per_site;
+};
+
+// A part of each block: coefficient × real factor × complex entries.
+struct Term {
+  Coefficient coefficient;
+  Table factors, entries;
+  const int* slots;  // of the entries
+  int size;
+};
+
+struct Link {
+  int slot, column;
+};
+
+// The entries of row i are links[starts[i]] up to links[starts[i + 1]].
+struct Pattern {
+  const int* starts;
+  const Link* links;
+};
+
+// A sparse block for each site. Its entries are numbered slots.
+struct Operator {
+  const Term* terms;
+  int term_count, slots;
+  Pattern rows, columns;
+  bool is_uniform;  // along the wire
+};
+
+struct Chain {
+  Index sites;
+  int block;
+  double unit;  // a power of two near the hopping
+  Operator onsite;
+  Operator hopping, inverse;  // H[j, j+1], and its inverse where it has a good one
+  Table has_inverse;
+  const double* couplings;       // |δ| of each site to a parent
+  Table electrons;               // how many of a site's are real; any others only fill the block
+  Index lossy_begin, lossy_end;  // the sites between the barriers
+};
+
+struct Lanes {
+  Index wire[kMaxWidth], point[kMaxWidth];
+  double coefficients[kCoefficients][2][kMaxWidth];  // real, imaginary
+  double energy[kMaxWidth];
+  double dressing[2][kMaxWidth];  // a parent adds this, times |δ|, to the energy
+  double dissipation;
+};
+
+// A thread's memory, and a call to make now and then, which throws if the work must stop.
+struct Workspace {
+  double* memory;
+  void (*pause)(const void* context);
+  const void* context;
+};
+
+// A workspace holds so many blocks of complex lanes, and `local_density` needs more.
+constexpr int kWorkBlocks = 20, kFrameBlocks = 2;
+
+struct Inertia {
+  double negative[kMaxWidth];                       // eigenvalues of H - energy
+  double mantissa[kMaxWidth], exponent[kMaxWidth];  // of its determinant
+  double growth[kMaxWidth];                         // the largest pivot
+};
+
+// The blocks below are [row][column][real, imaginary][width], in units of `Chain::unit`.
+struct Kernels {
+  int width;
+
+  // In double and in double-double precision
+  void (*count[2])(const Chain&, const Lanes&, const Workspace&, Inertia&);
+
+  // `sigmas` are the self-energies on the first and the last site. `green` gets (H + Σ - z)⁻¹ as
+  // [source's end][observed end]. Its blocks between different ends lack a factor 2^exponent.
+  void (*green_at_ends)(const Chain&, const Lanes&, const Workspace&, const double* sigmas,
+                        double* green, double (*exponents)[kMaxWidth]);
+
+  // Of electrons and of holes, as [sites][2][width], per meV. `frames` holds one for each stretch
+  // of sites and one for each site of a stretch.
+  void (*local_density)(const Chain&, const Lanes&, const Workspace&, const double* sigmas,
+                        Index stretch, double* frames, double* density);
+};
+
+}  // namespace majofast::general
+
+namespace majofast::baseline {
+extern const general::Kernels general_kernels;
+}
+namespace majofast::avx2 {
+extern const general::Kernels general_kernels;
+}
+namespace majofast::avx512 {
+extern const general::Kernels general_kernels;
+}

@@ -1,0 +1,14 @@
+// Compiled once per instruction set, with MAJOFAST_ISA as the namespace.
+#include "green.hpp"
+#include "inertia.hpp"
+
+namespace majofast::MAJOFAST_ISA {
+
+const general::Kernels general_kernels = {
+    kWidth,
+    {slices::count<Complex>, slices::count<slices::PreciseComplex>},
+    slices::green_at_ends,
+    slices::local_density,
+};
+
+}  // namespace majofast::MAJOFAST_ISA

@@ -1,0 +1,205 @@
+#include "leads.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+namespace majofast::general {
+namespace {
+
+// Any point that is no λ. The pencil (A, B) is solved as (A - kPole B)⁻¹ B, where λ = ∞ is
+// harmless.
+constexpr Number kPole = {-0.3183, 0.4142};
+// Rounding splits a band edge's double λ by the root of the precision.
+constexpr double kUnitCircle = 1e-7;
+constexpr double kRounding = 2e-14;  // of a band's energy
+
+Matrix less_energy(Matrix onsite, double energy) {
+  for (int i = 0; i < onsite.rows(); ++i) onsite[i][i] -= energy;
+  return onsite;
+}
+
+// On (ψ_j, ψ_j+1), A = [[0, 1], [-V†, -h]] and B = [[1, 0], [0, V]].
+Matrix resolved_pencil(const Matrix& h, const Matrix& v) {
+  const int m = h.rows();
+  Matrix shifted(2 * m, 2 * m), b(2 * m, 2 * m);
+  for (int r = 0; r < m; ++r) {
+    b[r][r] = shifted[r][m + r] = 1, shifted[r][r] = -kPole;
+    for (int c = 0; c < m; ++c) {
+      b[m + r][m + c] = v[r][c];
+      shifted[m + r][c] = -std::conj(v[c][r]);
+      shifted[m + r][m + c] = -h[r][c] - kPole * v[r][c];
+    }
+  }
+  return solve(std::move(shifted), std::move(b));
+}
+
+template <class Key>
+std::vector<int> ascending(int count, Key key) {
+  std::vector<int> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, key);
+  return order;
+}
+
+// Only so many eigenvalues of Γ are more than rounding.
+Matrix root_of_width(const Matrix& sigma, int channels) {
+  const int m = sigma.rows();
+  const Eigenpairs width(Matrix(
+      m, m, [&](int r, int c) { return Number(0, 1) * (sigma[r][c] - std::conj(sigma[c][r])); }));
+  const auto order = ascending(m, [&](int i) { return -width.values[i]; });
+  Matrix root(m, m);
+  for (int k = 0; k < channels; ++k) {
+    const int i = order[k];
+    const double size = std::sqrt(std::max(width.values[i], 0.0));
+    for (int r = 0; r < m; ++r) {
+      const Number scaled = size * width.vectors[r][i];
+      for (int c = 0; c < m; ++c) root[r][c] += scaled * std::conj(width.vectors[c][i]);
+    }
+  }
+  return root;
+}
+
+}  // namespace
+
+LeadModes::LeadModes(Matrix onsite, Matrix hopping, double energy)
+    : onsite_(less_energy(std::move(onsite), energy)),
+      hopping_(std::move(hopping)),
+      schur_(resolved_pencil(onsite_, hopping_)) {
+  const int size = 2 * onsite_.rows();
+  decays_[0].resize(size), decays_[1].resize(size);
+  std::vector<int> all(size);
+  std::iota(all.begin(), all.end(), 0);
+  classify(all, kUnitCircle);
+  std::erase_if(waves_, [](const Wave& wave) { return std::isnan(wave.velocity); });
+  std::ranges::sort(waves_, {}, &Wave::velocity);
+}
+
+// Sorts these eigenvalues into decaying modes and waves, taking λ to be known within `blur`.
+void LeadModes::classify(std::span<int> modes, double blur) {
+  const auto step = [&](int i) { return kPole + inverse_of(schur_.triangle[i][i]); };
+  const auto last = std::partition(modes.begin(), modes.end(), [&](int i) {
+    const Number below = schur_.triangle[i][i], above = 1.0 + kPole * below;  // λ = above / below
+    decays_[0][i] = square(above) > (1 + 2 * blur) * square(below);
+    decays_[1][i] = square(above) < (1 - 2 * blur) * square(below);
+    return !decays_[0][i] && !decays_[1][i];
+  });
+  for (auto begin = modes.begin(); begin != last;) {
+    auto end = begin + 1;
+    double spread = 0;
+    Number sum = 0;
+    for (auto member = begin; member != end; ++member) {
+      const Number own = step(*member);
+      end =
+          std::partition(end, last, [&](int i) { return square(step(i) - own) < 9 * blur * blur; });
+      spread = std::max(spread, size_of(own - step(*begin))), sum += own;
+    }
+    const double sharper =
+        add_waves(sum / size_of(sum), static_cast<int>(end - begin), spread, blur);
+    if (sharper < blur) classify({begin, end}, sharper);
+    begin = end;
+  }
+}
+
+// `count` eigenvalues lie within `spread` of `step`. A band edge has two of them, but one wave.
+// Around a small gap between two bands the λ are sharper than `blur`: then it adds none, and says
+// how sharp.
+double LeadModes::add_waves(Number step, int count, double spread, double blur) {
+  const int m = onsite_.rows();
+  const auto forward = [&](int r, int c) { return step * hopping_[r][c]; };
+  const auto slope = [&](int r, int c) {  // dH/dk
+    return Number(0, 1) * (forward(r, c) - std::conj(forward(c, r)));
+  };
+  const Eigenpairs bands(Matrix(m, m, [&](int r, int c) {
+    return onsite_[r][c] + forward(r, c) + std::conj(forward(c, r));
+  }));
+  const auto miss = [&](int band) { return std::abs(bands.values[band]); };
+  if (std::ranges::any_of(bands.values, [](double value) { return std::isnan(value); }))
+    return blur;
+  if (count == 1) {
+    int band = 0;
+    for (int i = 1; i < m; ++i) band = miss(i) < miss(band) ? i : band;
+    Matrix wave(m, 1, [&](int r, int) { return bands.vectors[r][band]; });
+    Number velocity = 0;
+    for (int r = 0; r < m; ++r) {
+      for (int c = 0; c < m; ++c) velocity += std::conj(wave[r][0]) * slope(r, c) * wave[c][0];
+    }
+    waves_.push_back({step, velocity.real(), std::move(wave)});
+    return blur;
+  }
+
+  const auto order = ascending(m, miss);
+  const Matrix slopes(m, m, slope), pushed = slopes * bands.vectors;
+  const auto reaches_zero = [&](int band) {
+    double speed = 0;
+    for (int r = 0; r < m; ++r) speed += size_of(pushed[r][band]);
+    return miss(band) < 4 * (spread * (speed + 4 * spread) + miss(order[0])) + kRounding;
+  };
+  int found = 1;
+  while (found < std::min(count, m) && reaches_zero(order[found])) ++found;
+  const bool misses_edge = found < count && miss(order[0]) > kRounding;
+  if (misses_edge && spread > 0 && spread < 3 * blur) return spread / 4;
+  const Matrix space(m, found, [&](int r, int c) { return bands.vectors[r][order[c]]; });
+  const Eigenpairs speeds(space.adjoint() * slopes * space);
+
+  double gap = 0, slowest = 1;
+  for (int a = 0; a < found; ++a) {
+    slowest = std::min(slowest, std::abs(speeds.values[a]));
+    for (int b = 0; b < a; ++b) {
+      Number mixing = 0;
+      for (int k = 0; k < found; ++k) {
+        mixing += std::conj(speeds.vectors[k][a]) * bands.values[order[k]] * speeds.vectors[k][b];
+      }
+      if (speeds.values[a] * speeds.values[b] < 0) gap = std::max(gap, size_of(mixing));
+    }
+  }
+  const double sharper = kUnitCircle * std::sqrt(gap) / slowest;
+  if (gap > kRounding && sharper < blur / 2) return sharper;
+  const Matrix waves = space * speeds.vectors;
+  for (int k = 0; k < found; ++k) {
+    waves_.push_back(
+        {step, speeds.values[k], Matrix(m, 1, [&](int r, int) { return waves[r][k]; })});
+  }
+  return blur;
+}
+
+Contact LeadModes::contact(int end) const {
+  const int m = onsite_.rows(), decaying = static_cast<int>(std::ranges::count(decays_[end], 1));
+  if (decaying > m || decaying + std::ssize(waves_) < m) {  // a flat band, which has no such modes
+    const Matrix unknown(m, m, [](int, int) { return std::numeric_limits<double>::quiet_NaN(); });
+    return {unknown, unknown, 0};
+  }
+  // Row k holds mode k on the lead's first site, or on the site before that.
+  Matrix inner(m, m), outer(m, m);
+  if (decaying > 0) {
+    Schur sorted = schur_;
+    sorted.move_first(decays_[end]);
+    for (int k = 0; k < decaying; ++k) {
+      for (int i = 0; i < m; ++i) {
+        inner[k][i] = sorted.basis[(1 - end) * m + i][k],
+        outer[k][i] = sorted.basis[end * m + i][k];
+      }
+    }
+  }
+  int channels = 0;
+  for (int k = 0; k < m - decaying; ++k) {
+    const Wave& wave = waves_[end ? waves_.size() - 1 - k : k];
+    channels += std::abs(wave.velocity) > kUnitCircle;
+    for (int i = 0; i < m; ++i) {
+      inner[decaying + k][i] = wave.amplitudes[i][0];
+      outer[decaying + k][i] = wave.amplitudes[i][0] * (end ? wave.step : std::conj(wave.step));
+    }
+  }
+  const Matrix transposed = solve(std::move(inner), std::move(outer));
+  Matrix sigma(m, m, [&](int r, int c) {
+    Number sum = 0;
+    for (int k = 0; k < m; ++k) {
+      sum += (end ? hopping_[r][k] : std::conj(hopping_[k][r])) * transposed[c][k];
+    }
+    return sum;
+  });
+  Matrix coupling = root_of_width(sigma, channels);
+  return {std::move(sigma), std::move(coupling), channels};
+}
+
+}  // namespace majofast::general

@@ -1,0 +1,185 @@
+"""Kwant models as wires, against Kwant itself and dense LAPACK."""
+
+import numpy as np
+import pytest
+
+import majofast as mf
+
+kwant = pytest.importorskip("kwant")
+
+ONE, X, Y, Z = np.eye(2), np.eye(2)[::-1], np.array([[0, -1j], [1j, 0]]), np.diag([1.0, -1])
+FIELDS, BIAS = [-0.7, 0.0, 1.1], [-0.35, 0.0, 0.12]
+
+
+def near(found, expected, tolerance):
+    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
+
+
+def model(shape="strip", spin_first=False, ends=(-1, 1), orbital=(1, -1), lead_pairing=0.0):
+    """A disordered Rashba model with the orbital effect, and its τz."""
+
+    def kron(tau, sigma):
+        return np.kron(sigma, tau) if spin_first else np.kron(tau, sigma)
+
+    def normal(site, b, mu):
+        return (
+            (3 - mu - (shape == "honeycomb") * 3.3) * kron(Z, ONE)
+            + b * kron(ONE, X)
+            + lead_pairing * kron(X, ONE)
+        )
+
+    def paired(site, b, mu):
+        noise = kwant.digest.gauss(repr(site.tag))
+        return normal(site, b, mu - noise / 2) + 0.4 * kron(X, ONE)
+
+    def hopping(to, start, b):
+        (dx, dy), y = to.pos - start.pos, (to.pos[1] + start.pos[1]) / 2
+        flux = np.diag(np.exp(0.2j * b * y * dx * np.array(orbital)))
+        return kron(flux @ Z, -ONE + 0.3j * (dx * Y - dy * X)) / np.hypot(dx, dy)
+
+    lattice = (kwant.lattice.honeycomb if shape == "honeycomb" else kwant.lattice.square)(norbs=4)
+
+    def fill(builder, onsite, inside):
+        builder[lattice.shape(inside, (0, 0))] = onsite
+        builder[lattice.neighbors()] = hopping
+        if shape == "long hops":
+            builder[kwant.builder.HoppingKind((2, 0), lattice)] = hopping
+        return builder
+
+    def in_wire(place):
+        bulge = shape == "bulge" and 2 < place[0] < 5
+        return 0 <= place[0] < 9 and 0 <= place[1] < 2 + 2 * bulge
+
+    system = fill(kwant.Builder(), paired, in_wire)
+    for end in ends:
+        period = kwant.TranslationalSymmetry((end * (1 + (shape == "long hops")), 0))
+        lead = kwant.Builder(period, conservation_law=-kron(Z, ONE))
+        height = 1 if shape == "bulge" and end > 0 else 2
+        system.attach_lead(fill(lead, normal, lambda place, top=height: 0 <= place[1] < top))
+    return system, kron(Z, ONE)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"spin_first": True},
+        {"shape": "bulge"},
+        {"shape": "honeycomb"},
+        {"shape": "long hops"},
+        {"ends": (1, -1)},
+        {"ends": (1,)},
+    ],
+    ids=str,
+)
+@pytest.mark.usefixtures("every_instruction_set")
+def test_against_kwant_and_lapack(options, kwant_conductances):
+    builder, tau_z = model(**options)
+    wire, ends = mf.from_kwant(builder, "b", {"mu": 2.2}), options.get("ends", (-1, 1))
+    states = mf.eigenstates(wire, FIELDS, levels=3)
+    maps = mf.conductance(wire, FIELDS, bias=BIAS)
+    density, opened = (
+        mf.ldos(wire, FIELDS, energy=0.1, **k)
+        for k in ({"dissipation": 0.02}, {"leads": mf.Leads()})
+    )
+    sides = ["lr"[end > 0] for end in ends]
+    electrons = np.tile(tau_z.diagonal() > 0, len(wire.system.sites))
+    for i, field in enumerate(FIELDS):
+        params = {"b": field, "mu": 2.2}
+        h = wire.system.hamiltonian_submatrix(params=params)
+        near(states.energy[i], np.linalg.eigvalsh(h)[len(h) // 2 :][:3], 1e-9)
+        vectors = states.wavefunction.values[i].T
+        near(h @ vectors, vectors * states.energy.values[i], 1e-8)
+        near(vectors.conj().T @ vectors, np.eye(3), 1e-8)
+        green = np.linalg.inv(h - (0.1 + 0.02j) * np.eye(len(h))).diagonal()
+        near(density[i].sum(), green[electrons].imag.sum() / np.pi, 1e-8)
+        near(opened[i].sum(), kwant.ldos(wire.system, 0.1, params=params)[electrons].sum(), 1e-7)
+        for k, energy in enumerate(BIAS):
+            found = [maps[f"g_{a}{b}"][i, k] for a in sides for b in sides]
+            near(found, kwant_conductances(builder, energy, params=params), 1e-8)
+
+
+def test_an_exported_wire_comes_back():
+    wire = mf.Nanowire(0.8, subbands=2, width=0.1, spacing=20, field_angle=(0.1, 0.3), mu=0.5)
+    potential, leads = mf.gaussian_disorder(wire, 1), mf.Leads(mu=4.0)
+    builder, unit = (mf.to_kwant(wire, field, None, leads) for field in (0, 1))
+    for fixed, moved in [
+        (builder, unit),
+        *((a.builder, b.builder) for a, b in zip(builder.leads, unit.leads, strict=True)),
+    ]:
+        for site in list(fixed.sites()):
+            fixed[site] = linear(fixed[site], moved[site] - fixed[site])
+    imported, fields = mf.from_kwant(builder), np.linspace(-2, 2, 140)
+    near(np.diff(imported.positions), 0.02, 1e-12)
+    for solve in (mf.splitting, mf.fermion_parity, mf.ring_invariant):
+        near(solve(imported, fields, potential), solve(wire, fields, potential), 1e-9)
+    near(1 / mf.decay_length(imported, fields), 1 / mf.decay_length(wire, fields), 1e-7)
+    for solve in (mf.visibility, mf.thermal_conductance):
+        near(solve(imported, fields, potential), solve(wire, fields, potential, leads=leads), 1e-9)
+    warm = {"zeeman": 1.0, "bias": [0, 0.1], "temperature": 0.1, "dissipation": 0.01}
+    near(
+        mf.conductance(imported, **warm).g_lr, mf.conductance(wire, leads=leads, **warm).g_lr, 1e-6
+    )
+
+
+def linear(constant, slope):
+    return lambda site, zeeman: constant + zeeman * slope
+
+
+def test_a_kitaev_chain_whose_hopping_is_singular():
+    lattice, chain = kwant.lattice.chain(norbs=2), kwant.Builder()
+    chain[map(lattice, range(30))] = lambda site, mu: -mu * Z
+    chain[lattice.neighbors()] = -Z + 1j * Y
+    wire, mu = mf.from_kwant(chain, "mu", conservation_law=-Z), np.array([0.0, 0.4, 1.5, 2.5])
+    assert mf.ring_invariant(wire, mu).tolist() == [-1, -1, -1, 1]
+    near(mf.spectrum(wire, 0.0, levels=3), [[0, 2, 2]], 1e-9)
+    near(1e-3 / mf.decay_length(wire, mu[1:]), np.abs(np.log(mu[1:] / 2)), 1e-9)
+    state = mf.eigenstates(wire, 0.0, levels=1).squeeze()
+    near([state.majorana_left[0], state.majorana_right[-1], state.overlap + 1], 1, 1e-7)
+
+
+def test_lanes_with_and_without_an_inverse_do_not_affect_each_other():
+    lattice, chain = kwant.lattice.chain(norbs=2), kwant.Builder()
+    chain[map(lattice, range(20))] = 0.3 * Z
+    chain[lattice.neighbors()] = lambda a, b, delta: -Z + 1j * delta * Y
+    wire, deltas = mf.from_kwant(chain, "delta", conservation_law=-Z), [0.2, 1.0, 1.5]
+    alone = [mf.ldos(wire, delta, dissipation=0.1)[0] for delta in deltas]
+    assert np.array_equal(mf.ldos(wire, deltas, dissipation=0.1), alone)
+
+
+def square(size):
+    lattice, system = kwant.lattice.square(norbs=2), kwant.Builder()
+    system[(lattice(*tag) for tag in np.ndindex(size))] = lambda site, b: b * Z
+    system[lattice.neighbors()] = Z
+    return system
+
+
+def imported(**options):
+    return mf.from_kwant(model(**options)[0], "b", {"mu": 2.2})
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: imported(orbital=(1, 1)), "not particle-hole symmetric"),
+        (lambda: imported(lead_pairing=0.1), "leads must be normal"),
+        (lambda: imported(ends=(1, 1)), "at most one at each end"),
+        (lambda: imported(ends=()), "which orbitals are electrons"),
+        (lambda: mf.from_kwant(square((2, 130)), "b", conservation_law=-Z, axis=0), "260 orbitals"),
+        (lambda: mf.from_kwant(square((2, 2)), "b", conservation_law=-Z, particle_hole=Y), "U U"),
+        (lambda: mf.from_kwant(square((2, 2)), "b", conservation_law=np.eye(4)), "2 × 2 matrix"),
+        (lambda: mf.from_kwant(model()[0]), r"parameters are \['b', 'mu'\]"),
+        (lambda: mf.from_kwant(model()[0], "b"), r"\['mu'\] need values"),
+        (lambda: mf.from_kwant(model()[0].finalized()), "not yet finalised"),
+        (lambda: mf.conductance(imported(), 0, leads=mf.Leads(mu=2)), "of its Kwant model"),
+        (lambda: mf.visibility(mf.from_kwant(model()[0], "b", {"mu": -9}), 0), "no open channel"),
+        (lambda: mf.ring_invariant(imported(shape="long hops"), 0), "whole unit cells"),
+        (lambda: mf.bulk_gap(imported(), 0), "bulk_gap takes a Nanowire"),
+        (lambda: mf.hamiltonian(imported(), 0), "wire.system"),
+        (lambda: mf.parameter_map(imported(), 0, mu=1), "parameter_map takes a Nanowire"),
+        (lambda: mf.SweepConfig().mismatches(imported(), None), "no wire from from_kwant"),
+    ],
+)
+def test_refusals_name_their_cause(call, message):
+    with pytest.raises(mf.InputError, match=message):
+        call()
