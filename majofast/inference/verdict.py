@@ -110,8 +110,8 @@ class Classification:
             )
         if self.sigma_interval is not None:
             lower, upper = self.sigma_interval
-            rows.append(("Zero modes", _in_words(self.zero_modes)))
-            rows.append((f"Model's p > {CONFIDENT}", _in_words(self.windows)))
+            runs = ", ".join(f"{low:.3g} to {high:.3g} meV" for low, high in self.zero_modes)
+            rows.append(("Zero modes", runs or "none"))
             rows.append(("Disorder σ", f"{self.sigma:.2f} meV (90%: {lower:.2f} to {upper:.2f})"))
         return rows
 
@@ -213,13 +213,6 @@ def decide(curve: Curve, p_topological: np.ndarray, zero: float) -> tuple[Phase,
     if zero_modes := wide_runs(curve.zeeman, likely & (curve.energy <= zero)):
         return "zero-mode", zero_modes
     return "crossover" if likely.any() else "trivial", ()
-
-
-def _in_words(runs: tuple[Run, ...]) -> str:
-    texts = [
-        f"{low:.3g} to {high:.3g} meV" if high > low else f"{low:.3g} meV" for low, high in runs
-    ]
-    return ", ".join(texts) or "none"
 
 
 def _as_curve(data: Any, layout: dict[str, Any]) -> Curve:
