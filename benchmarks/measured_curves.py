@@ -24,7 +24,7 @@ NOISE, FLOOR = 0.002, 0.005
 MODEL = Classifier.pretrained()
 PAPER = {"sigma": {"uniform": [0.1, 6]}, "length": {"uniform": [0.6, 15]}}
 DOT, SMOOTH = ("dot_length", "dot_depth"), ("smooth_height", "smooth_width")
-UNUSED = {"dot": SMOOTH, "smooth": DOT, "plain": DOT + SMOOTH}
+UNUSED = {"dot": SMOOTH, "smooth": DOT, "plain": (*DOT, *SMOOTH, "feature_end")}
 
 
 class Trial:

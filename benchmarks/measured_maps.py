@@ -85,7 +85,7 @@ def report(title, answers, wires, rows):
     )
 
 
-def main(folder="results/measured", count=300, seed=SEED):
+def main(folder="results/measured", count=150, seed=SEED):
     folder, count = Path(folder, f"maps-{seed}"), int(count)
     folder.mkdir(parents=True, exist_ok=True)
     settings = {"seed": int(seed), "realizations": count, "zeeman": "0:2:64"}

@@ -53,9 +53,9 @@ class Classification:
         The median disorder strength and its 90% interval.
     windows
         The first and last field of each run with `p_topological` above 0.9.
-    zero_modes
-        The same for each run, 0.1 meV or wider, with the level at zero and `p_topological` above
-        0.5.
+    near_zero, zero_modes
+        The same for each run, 0.1 meV or wider, with the level near zero; and for each that also
+        has `p_topological` above 0.5.
     alternative, next_measurement
         For a zero mode, the trivial states that fit too, and what would decide.
     """
@@ -68,6 +68,7 @@ class Classification:
     sigma: float | None = None
     sigma_interval: tuple[float, float] | None = None
     windows: tuple[Run, ...] = ()
+    near_zero: tuple[Run, ...] = ()
     zero_modes: tuple[Run, ...] = ()
     alternative: str | None = None
     next_measurement: str | None = None
@@ -88,7 +89,14 @@ class Classification:
             return " ".join(self.reasons)
         highest = f"{self.p_topological.max():.2f}"
         if self.verdict == "trivial":
-            return f"No measured field is more likely topological than not (at most p = {highest})."
+            text = f"No measured field is more likely topological than not (at most p = {highest})."
+            if self.near_zero:
+                low, high = widest(self.near_zero)
+                text += (
+                    f" The level does stay near zero from {low:.3g} to {high:.3g} meV, but most of "
+                    "the model's wires with such a curve are trivial there."
+                )
+            return text
         if self.verdict == "zero-mode":
             low, high = widest(self.zero_modes)
             return (
@@ -110,8 +118,8 @@ class Classification:
             )
         if self.sigma_interval is not None:
             lower, upper = self.sigma_interval
-            runs = ", ".join(f"{low:.3g} to {high:.3g} meV" for low, high in self.zero_modes)
-            rows.append(("Zero modes", runs or "none"))
+            runs = ", ".join(f"{low:.3g} to {high:.3g} meV" for low, high in self.near_zero)
+            rows.append(("Level near zero", runs or f"over no range of {MIN_RUN} meV"))
             rows.append(("Disorder σ", f"{self.sigma:.2f} meV (90%: {lower:.2f} to {upper:.2f})"))
         return rows
 
@@ -125,6 +133,7 @@ class Classification:
             "sigma": self.sigma,
             "sigma_interval": self.sigma_interval and list(self.sigma_interval),
             "windows": [list(window) for window in self.windows],
+            "near_zero": [list(run) for run in self.near_zero],
             "zero_modes": [list(run) for run in self.zero_modes],
             "alternative": self.alternative,
             "next_measurement": self.next_measurement,
@@ -201,6 +210,7 @@ def classify(
         sigma,
         (lower, upper),
         find_runs(curve.zeeman, p > CONFIDENT),
+        wide_runs(curve.zeeman, curve.energy <= zero),
         zero_modes,
         alternative,
         next_measurement,

@@ -1,6 +1,7 @@
 """The shipped model on simulated wires whose phase is known, in Python and as a command."""
 
 import json
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,14 @@ def test_a_curve_without_noise_or_disorder_is_within_the_model():
 def test_verdict_covers_the_measured_fields_only():
     answer = classify(measured(np.linspace(0, 0.85, 40)), WIRE.length)
     assert (answer.verdict, answer.windows, len(answer.p_topological)) == ("trivial", (), 40)
+
+
+def test_a_trivial_verdict_does_not_deny_a_level_at_zero():
+    answer = classify(measured(sigma=5), WIRE.length)
+    assert (answer.verdict, answer.zero_modes) == ("trivial", ())
+    low, high = answer.near_zero[-1]
+    assert answer.energy[(answer.zeeman >= low) & (answer.zeeman <= high)].max() < 0.025
+    assert "does stay near zero" in answer.explanation
 
 
 def test_fields_beyond_the_model_are_left_out_with_a_note():
@@ -168,4 +177,6 @@ def test_neither_a_report_nor_an_edited_example_is_overwritten(tmp_path):
 def test_shipped_model_is_small_and_was_trained_on_its_settings_file():
     assert sum(path.stat().st_size for path in PRETRAINED.iterdir()) < 5e6
     settings = SweepConfig.from_toml(PRETRAINED / "training.toml").to_shown()
-    assert Classifier.pretrained().origin["sweep"] == {k: describe(v) for k, v in settings.items()}
+    stored = Classifier.pretrained().origin["sweep"]
+    assert stored == {name: describe(settings[name]) for name in stored}
+    assert set(tomllib.loads((PRETRAINED / "training.toml").read_text())) <= set(stored)

@@ -36,7 +36,8 @@ class Boundaries:
         votes = Counter(map(len, repeats))
         count = max(sorted(votes), key=votes.__getitem__)
         agreeing = np.array([found for found in repeats if len(found) == count])
-        spread = agreeing.std(axis=0, ddof=1) if len(agreeing) > 1 else np.full(count, np.nan)
+        shifts = agreeing - agreeing[0]  # so that equal repeats have a spread of exactly zero
+        spread = shifts.std(axis=0, ddof=1) if len(agreeing) > 1 else np.full(count, np.nan)
         return cls(agreeing.mean(axis=0), spread, len(agreeing), tuple(repeats))
 
 
