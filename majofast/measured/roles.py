@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -178,6 +179,14 @@ class Roles:
         if unlettered and max(unlettered) < 0.9 * max(spans):
             raise self.undecided("field")
         groups = [components[""]] if "" in components else components.values()
+        for group in groups:
+            for first, second in combinations(group, 2):
+                if _differ_in_number(first.words, second.words):
+                    raise InputError(
+                        f"{first.label!r} and {second.label!r} may be two components of the field, "
+                        "or two readings of it. Name the one to use with `field`, with a "
+                        "`field_scale` if it is only a part of the magnitude."
+                    )
         return [self._set_value(group, "field") for group in groups]
 
     def _magnitude(self, parts: np.ndarray, columns: list[Column]) -> np.ndarray:
@@ -234,6 +243,10 @@ class Roles:
 def _span(values: np.ndarray) -> float:
     finite = values.real[np.isfinite(values)]
     return float(np.ptp(finite)) if finite.size else 0.0
+
+
+def _differ_in_number(first: str, second: str) -> bool:
+    return first != second and re.split(r"\d+", first) == re.split(r"\d+", second)
 
 
 def _may_be_a_gate(column: Column) -> bool:

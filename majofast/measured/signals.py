@@ -36,6 +36,9 @@ _CURRENT_OVER_BIAS = re.compile(r"di ?(l|r|1|2)(?:eft|ight)? ?d[vu] ?(l|r|1|2)(?
 _NUMBERED = re.compile(r"\bg ?([12])([12])\b")
 _ACROSS = re.compile(r"\b(?:non ?local|g ?nl)\b")
 _NOT_LINEAR = re.compile(r"\b(?:log\d*|ln|d2i\w*)\b")
+_VOLTAGE = re.compile(
+    r"\b(?:(?:d|delta) ?[vu](?: ?(?:ac|sd|xx|\d))?|[vu] ?(?:ac|xx|diff|[24][ptw]))\b"
+)
 _OVERLOAD = 9e37  # meters that speak SCPI report an overload as 9.9e37
 
 
@@ -173,6 +176,13 @@ def _signal(roles: Roles, column: Column, end: str, bias: np.ndarray) -> Signal:
         )
     if layout.quantity is None and end not in NONLOCAL:
         _check_parity(values, bias, quantity, kind, label)
+    if layout.quantity is None and _is_voltage(column, unit, kind):
+        if not layout.conductance:
+            raise InputError(
+                f"{label} is a voltage, which measures a resistance under a current bias, and a "
+                "conductance behind a current amplifier. Set `quantity` to 'dV/dI' or to 'dI/dV'."
+            )
+        notes.append(f"{label} is a voltage, and is taken as dI/dV because `conductance` names it.")
 
     factor = _FACTORS[quantity].get(units.canonical_unit(unit))
     if factor is None and layout.conductance_unit:
@@ -190,6 +200,13 @@ def _signal(roles: Roles, column: Column, end: str, bias: np.ndarray) -> Signal:
     is_current = quantity in ("I", "V/I")
     own_unit = "" if quantity != "dI/dV" else unit
     return Signal(end, column.label, values, QUANTA if factor else own_unit, is_current)
+
+
+def _is_voltage(column: Column, unit: str, kind: str) -> bool:
+    """Whether all that the file says of a signal is that it is a voltage."""
+    if kind == "unnamed" and units.canonical_unit(unit) in units.MEV_PER_UNIT:
+        return True
+    return kind in ("unnamed", "lock-in") and bool(_VOLTAGE.search(column.words))
 
 
 def _check_parity(

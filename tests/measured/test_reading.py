@@ -562,3 +562,33 @@ def test_one_file_with_a_bias_for_each_end(tmp_path, write):
         assert_map(data, 2 * G, "g_rr")
     assert list(read_maps(path, conductance="cond1")) == ["g_ll"]
     assert list(read_maps(path, bias="right_bias")) == ["g_rr"]
+
+
+@pytest.mark.parametrize(
+    "label", ["dV (uV)", "Vac (uV)", "V_ac", "Vxx [mV]", "lockin dV (V)", "signal (V)"]
+)
+def test_a_sole_voltage_may_be_a_resistance(table, label):
+    path = table(with_signal({label: 1 / G}))
+    with pytest.raises(InputError, match=r"is a voltage.*`quantity`"):
+        read_maps(path)
+    assert_map(read_maps(path, quantity="dV/dI"))
+    assert_map(read_maps(path, quantity="dI/dV"), 1 / G)
+    named = read_maps(path, conductance=3)
+    assert_map(named, 1 / G)
+    assert "is a voltage" in named.notes
+
+
+@pytest.mark.parametrize(
+    "names", [("B1", "B2"), ("B_1", "B_2"), ("magnet1 field", "magnet2 field")]
+)
+def test_numbered_fields_are_not_one_that_is_read_back(table, names):
+    parts = {f"{name} (T)": share * B for name, share in zip(names, (0.72, 0.694), strict=True)}
+    path = table({**parts, "bias (mV)": V, "G": G})
+    with pytest.raises(InputError, match=r"two components.*`field`"):
+        read_maps(path)
+    assert_map(read_maps(path, field=names[0], field_scale=1 / 0.72))
+
+
+def test_a_numbered_field_may_still_be_read_back(table):
+    fields = {"B1 read (T)": B + 1e-4 * NOISE, "B1 set (T)": B}
+    assert_map(read_maps(table({**fields, "bias (mV)": V, "G": G})))
