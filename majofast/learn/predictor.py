@@ -82,7 +82,7 @@ class VisibilityPredictor:
 
     @classmethod
     def pretrained(cls) -> "VisibilityPredictor":
-        """The shipped model, trained on the `paper` preset: 512 fields from 0 to 2 meV."""
+        """The shipped model, for the wires of the `paper` preset: 512 fields from 0 to 2 meV."""
         return cls.load(PRETRAINED)
 
     @classmethod
