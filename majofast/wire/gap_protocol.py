@@ -95,7 +95,8 @@ def _cutter_pairs(data: "xr.Dataset") -> "xr.Dataset":
         "bias",
     }:
         raise InputError("data must be the parameter_map of one potential, made with a bias")
-    data = data.sortby(["mu", "zeeman", "bias"]).drop_vars("barrier", errors="ignore")
+    axes = ["mu", "zeeman", "bias"]
+    data = data.drop_duplicates(axes).sortby(axes).drop_vars("barrier", errors="ignore")
     pairs = data[list(CONDUCTANCES)].assign_coords(
         bias=data.bias.copy(data=_even(data.bias.values))
     )

@@ -105,7 +105,8 @@ def transport_gap(
     Returns
     -------
     xarray.DataArray
-        Over the other dimensions. NaN where nothing crosses within the range of the bias.
+        Over the other dimensions. NaN where no odd part exceeds `noise`. Biases that stop inside
+        the gap see only its tunnelling tail, and give too low a value unless `noise` covers that.
     """
     import xarray as xr
 

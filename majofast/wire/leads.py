@@ -191,6 +191,12 @@ def _height_for(target: float, sites: int, t: float, s: float, mu: float, lead_m
     """With no field the spin-orbit term is a gauge, which leaves two equal spinless chains."""
     hopping = np.hypot(t, s)
     cosines = (2 * t - np.array([mu, lead_mu])) / (2 * hopping)
+    if abs(cosines[0]) >= 1:
+        raise InputError(
+            f"a wire with mu={mu:g} meV carries no current at zero field, so no barrier has a "
+            f"normal_conductance of {target:g} e²/h; set barrier_height instead, as "
+            "leads.metallic(wire) gives it for a wire that conducts"
+        )
     wire_wave, lead_wave = np.exp(1j * np.arccos(cosines.clip(-1, 1)))
 
     def through(heights: Floats) -> Floats:

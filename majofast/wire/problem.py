@@ -193,10 +193,15 @@ class Problem:
                     f"the model's {ENDS[end]} lead has no open channel at zero energy and "
                     f"{wire.field}={self.fields[closed][0]:g}; raise its chemical potential"
                 )
+            mu, width = np.broadcast_to(mus[end], closed.shape)[closed][0], 4 * wire.hopping
+            remedy = (
+                "the field pulls this coarse lattice's spin bands apart, so use a smaller spacing"
+                if 0 < mu < width
+                else f"give the leads a mu inside their band, about 0 to {width:.4g} meV"
+            )
             raise InputError(
-                f"a lead with mu={np.broadcast_to(mus[end], closed.shape)[closed][0]:g} meV has no "
-                f"open channel at zeeman={self.fields[closed][0]:g} meV; give the leads a mu "
-                f"inside their band, about 0 to {4 * wire.hopping:.4g} meV"
+                f"a lead with mu={mu:g} meV has no open channel at "
+                f"zeeman={self.fields[closed][0]:g} meV; {remedy}"
             )
 
 

@@ -71,9 +71,9 @@ def solve_conductance(
     check_size("the result", 4 * problem.size * len(biases))
 
     with problem.solver("Conductance", leads) as solver:
-        if temperature:
+        if thermal_energy := BOLTZMANN * temperature:
             ascending, order = np.unique(biases, return_inverse=True)
-            values = solver.thermal_conductances(ascending, BOLTZMANN * temperature, dissipation)[0]
+            values = solver.thermal_conductances(ascending, thermal_energy, dissipation)[0]
         else:
             sizes, order = distinct_sizes(biases, problem.wire)
             values = solver.conductances(sizes, dissipation)

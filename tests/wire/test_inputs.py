@@ -68,6 +68,8 @@ def test_any_kind_of_array_works(solve):
         (lambda: mf.Leads(normal_conductance=0.5), "give barrier_sites too"),
         (lambda: mf.Leads(None, 1, 5.0, 0.5), "give one of them"),
         (lambda: mf.conductance(WIRE, 1, leads=mf.Leads(None, 1, 0, 1.9)), "pass at most 1.09"),
+        (lambda: mf.Leads(None, 1, 0, 0.5).metallic(replace(WIRE, mu=-1)), "carries no current"),
+        (lambda: mf.conductance(mf.Nanowire(1, mass=0.023, spacing=50), 2), "smaller spacing"),
         (lambda: mf.Leads(ends="top"), "ends is 'top'"),
         (lambda: mf.visibility(WIRE, 1, leads=mf.Leads(ends="left")), "use ring_invariant"),
         (lambda: mf.thermal_conductance(WIRE, 1, leads=mf.Leads(ends="left")), "each end"),
@@ -152,3 +154,7 @@ def test_importing_loads_nothing_heavy():
 def test_a_stale_core_asks_for_a_reinstall():
     stale = "import sys; sys.modules['majofast._core'] = None; import majofast"
     assert b"reinstall" in subprocess.run([sys.executable, "-c", stale], capture_output=True).stderr
+
+
+def test_a_temperature_that_underflows_is_zero():
+    assert mf.conductance(WIRE, 1, temperature=5e-324).equals(mf.conductance(WIRE, 1))

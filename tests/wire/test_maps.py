@@ -48,6 +48,15 @@ def test_gap_protocol_layout(tmp_path):
             mf.to_gap_protocol(data.isel(bias=unfit), **GATE)
 
 
+def test_the_protocol_gets_each_point_once():
+    def export(zeeman, mu, bias):
+        data = mf.parameter_map(mf.Nanowire(0.1), zeeman, mu=mu, bias=bias)
+        return mf.to_gap_protocol(data, **GATE)
+
+    repeated = export([0, 1, 1, 2], [1, 0, 1], [-0.01, 0, 0, 0.01])
+    assert repeated.equals(export([0, 1, 2], [0, 1], [-0.01, 0, 0.01]))
+
+
 def test_the_protocol_gets_even_biases_without_rounding():
     def export(bias):
         return mf.to_gap_protocol(mf.parameter_map(mf.Nanowire(0.1), 1, mu=1, bias=bias), **GATE)
