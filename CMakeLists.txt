@@ -30,6 +30,14 @@ pybind11_add_module(_core MODULE csrc/bindings.cpp ${solvers})
 target_compile_definitions(_core PRIVATE MAJOFAST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE Threads::Threads)
 
+# Complex products otherwise test for infinities, which keeps their loops scalar.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-fcx-limited-range HAS_PLAIN_COMPLEX)
+if(HAS_PLAIN_COMPLEX)
+  list(FILTER solvers INCLUDE REGEX "csrc/general/")
+  set_source_files_properties(${solvers} PROPERTIES COMPILE_OPTIONS -fcx-limited-range)
+endif()
+
 function(add_kernels name)
   add_library(kernels_${name} OBJECT csrc/kernels/kernels.cpp csrc/general/kernels/kernels.cpp)
   target_compile_definitions(kernels_${name} PRIVATE MAJOFAST_ISA=${name})
@@ -40,7 +48,6 @@ endfunction()
 add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # GCC otherwise copies structs in halves of a vector, and the next load has to wait for both.
-  include(CheckCXXCompilerFlag)
   check_cxx_compiler_flag(-mmove-max=256 HAS_WIDE_MOVES)
   if(HAS_WIDE_MOVES)
     set(wide_moves -mmove-max=256 -mstore-max=256)

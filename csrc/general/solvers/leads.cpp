@@ -42,6 +42,18 @@ std::vector<int> ascending(int count, Key key) {
   return order;
 }
 
+// By inverse iteration, from a start that has no symmetry
+Matrix null_vector(Matrix hermitian) {
+  const int m = hermitian.rows();
+  for (int i = 0; i < m; ++i) hermitian[i][i] += Number(0, 1e-16);
+  Matrix vector(m, 1, [](int r, int) { return Number(1 / (r + 0.7), 1 / (r * r + 1.9)); });
+  vector = solve(hermitian, solve(hermitian, std::move(vector)));
+  double sum = 0;
+  for (int r = 0; r < m; ++r) sum += square(vector[r][0]);
+  for (int r = 0; r < m; ++r) vector[r][0] /= std::sqrt(sum);
+  return vector;
+}
+
 // Only so many eigenvalues of Γ are more than rounding.
 Matrix root_of_width(const Matrix& sigma, int channels) {
   const int m = sigma.rows();
@@ -110,16 +122,10 @@ double LeadModes::add_waves(Number step, int count, double spread, double blur) 
   const auto slope = [&](int r, int c) {  // dH/dk
     return Number(0, 1) * (forward(r, c) - std::conj(forward(c, r)));
   };
-  const Eigenpairs bands(Matrix(m, m, [&](int r, int c) {
-    return onsite_[r][c] + forward(r, c) + std::conj(forward(c, r));
-  }));
-  const auto miss = [&](int band) { return std::abs(bands.values[band]); };
-  if (std::ranges::any_of(bands.values, [](double value) { return std::isnan(value); }))
-    return blur;
+  Matrix bloch(
+      m, m, [&](int r, int c) { return onsite_[r][c] + forward(r, c) + std::conj(forward(c, r)); });
   if (count == 1) {
-    int band = 0;
-    for (int i = 1; i < m; ++i) band = miss(i) < miss(band) ? i : band;
-    Matrix wave(m, 1, [&](int r, int) { return bands.vectors[r][band]; });
+    Matrix wave = null_vector(std::move(bloch));
     Number velocity = 0;
     for (int r = 0; r < m; ++r) {
       for (int c = 0; c < m; ++c) velocity += std::conj(wave[r][0]) * slope(r, c) * wave[c][0];
@@ -128,6 +134,9 @@ double LeadModes::add_waves(Number step, int count, double spread, double blur) 
     return blur;
   }
 
+  const Eigenpairs bands(std::move(bloch));
+  const auto miss = [&](int band) { return std::abs(bands.values[band]); };
+  if (std::isnan(std::accumulate(bands.values.begin(), bands.values.end(), 0.0))) return blur;
   const auto order = ascending(m, miss);
   const Matrix slopes(m, m, slope), pushed = slopes * bands.vectors;
   const auto reaches_zero = [&](int band) {

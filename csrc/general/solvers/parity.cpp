@@ -69,15 +69,35 @@ class Window {
     sign_ = -sign_;
   }
 
-  // Brings the most strongly coupled pair before `end` to (k, k + 1), and eliminates it.
-  void eliminate(int k, int end) {
-    int p = k, q = k + 1;
-    double largest = 0;
-    for (int i = k; i < end; ++i) {
+  struct Pair {
+    int p, q;
+    double coupling;
+  };
+
+  Pair strongest(int begin, int end) {
+    Pair best = {begin, begin + 1, 0};
+    for (int i = begin; i < end; ++i) {
       for (int j = i + 1; j < end; ++j) {
-        if (std::abs(at(i, j)) > largest) largest = std::abs(at(i, j)), p = i, q = j;
+        if (std::abs(at(i, j)) > best.coupling) best = {i, j, std::abs(at(i, j))};
       }
     }
+    return best;
+  }
+
+  // A pair that was left over, and couples to nothing more strongly, goes first. It would otherwise
+  // stay for good, and hide an unpaired Majorana from `keep_from_underflow`.
+  Pair next_pair(int k, int end) {
+    const Pair old = k == 0 ? strongest(0, block_) : Pair{};
+    bool is_apart = old.coupling > 0;
+    for (int j = block_; is_apart && j < size_; ++j) {
+      is_apart = std::max(std::abs(at(old.p, j)), std::abs(at(old.q, j))) <= old.coupling;
+    }
+    return is_apart ? old : strongest(k, end);
+  }
+
+  // Brings a strongly coupled pair before `end` to (k, k + 1), and eliminates it.
+  void eliminate(int k, int end) {
+    const auto [p, q, largest] = next_pair(k, end);
     is_singular_ |= largest == 0;
     if (largest == 0) return;
     exchange(k, p), exchange(k + 1, q);
