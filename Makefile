@@ -29,7 +29,8 @@ sanitize: .venv/development
 	PYTHONPATH=build/sanitize:$$($(BIN)/python -c "import site; print(site.getsitepackages()[0])") \
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 $(BIN)/python -S -P -m pytest --capture=sys \
-		tests/wire/test_reference.py tests/wire/test_levels.py tests/wire/test_inputs.py $(ARGS)
+		tests/wire/test_reference.py tests/wire/test_levels.py tests/wire/test_inputs.py \
+		tests/wire/test_general.py $(ARGS)
 
 bench: .venv/development
 	$(BIN)/python -m pytest --import-mode=prepend benchmarks/test_solvers.py \

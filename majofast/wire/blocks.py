@@ -89,7 +89,7 @@ def _pairing_term(pairs: Any, factors: Floats) -> Term:
 
 def _term(times: Times, factors: ArrayLike, entries: Any, places: NDArray[np.intp]) -> Term:
     both = np.concatenate([entries, -entries.conj()], axis=-1)
-    return Term(times, np.array(factors, ndmin=3, copy=None), np.array(both, ndmin=4), places)
+    return Term(times, np.array(factors, ndmin=3), np.array(both, ndmin=4), places)
 
 
 def _short(values: Floats) -> Floats:

@@ -33,7 +33,8 @@ def from_kwant(
     ----------
     builder
         A `kwant.Builder` whose sites each hold electrons and their holes. It may have one normal
-        lead at each end.
+        lead at each end. Its values are kept for each field, so they must depend on nothing but
+        their arguments.
     field
         The name of the parameter that the solvers' `zeeman` sets. It may enter in any way, as a
         magnetic field does with its orbital effect.

@@ -71,6 +71,7 @@ class KwantWire:
 
     parent_gap = None
     is_single_band = False
+    _lock = Lock()  # of the class, so that a wire can be pickled
 
     def __init__(
         self,
@@ -90,7 +91,6 @@ class KwantWire:
         self.ends = tuple(end for end, lead in zip(("left", "right"), leads, strict=True) if lead)
         self.barriers = tuple(int(lead is not None) for lead in leads)
         self._kept: OrderedDict[float, Sliced] = OrderedDict()
-        self._lock = Lock()
         trial = self._sliced(trial_field)
         self._unit = unit_near(np.abs(trial.hopping.entries).max(initial=0) or 1.0)
         # Whole vectors of lanes, and few enough that their blocks are all kept.

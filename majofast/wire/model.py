@@ -18,6 +18,7 @@ BOHR_MAGNETON = 0.0578838  # meV/T
 MAX_SITES = 1_000_000
 MAX_BLOCK = 256  # orbitals of one site, holes included
 PROFILES = ("delta", "alpha", "g_profile", "phase")
+_ALONG_THE_WIRE = (0.0, 0.0)
 _ROUNDING = 1e-15  # of an angle's sine
 _HOPPING_RANGE = (1e-3, 1e6)  # meV
 
@@ -86,7 +87,7 @@ class Nanowire:
     parent_gap: float | None = parameter(
         "gap of the parent superconductor", "meV", default=None, positive=True, low=1e-6, high=1e12
     )
-    field_angle: Sequence[float] = (0.0, 0.0)
+    field_angle: Sequence[float] = _ALONG_THE_WIRE
     g_profile: float | Sequence[float] | Floats = parameter(
         "factor on the Zeeman energy", default=1.0, low=-1e3, high=1e3, per="site"
     )
@@ -107,13 +108,8 @@ class Nanowire:
 
     def __post_init__(self) -> None:
         check_parameters(self)
-        angles = tuple(axis("field_angle", self.field_angle).tolist())
-        if len(angles) != 2:
-            raise InputError(
-                f"field_angle must be a pair (θ, φ) in radians, not {len(angles)} values; (θ, 0) "
-                "tilts the field towards the spin-orbit field"
-            )
-        object.__setattr__(self, "field_angle", angles)
+        if self.field_angle is not _ALONG_THE_WIRE:
+            object.__setattr__(self, "field_angle", _angles(self.field_angle))
         if self.subbands > 1 and self.width is None:
             raise InputError(
                 f"subbands is {self.subbands}, so the strip needs a width in µm, such as width=0.12"
@@ -175,7 +171,7 @@ class Nanowire:
         """The orbitals of one site, holes included."""
         return 4 * self.subbands
 
-    @cached_property
+    @property
     def field_direction(self) -> tuple[float, float, float]:
         """The field's unit vector, along (σx, σy, σz)."""
         theta, phi = self.field_angle
@@ -207,8 +203,10 @@ class Nanowire:
 
     def is_even(self, *names: str) -> bool:
         """Whether these parameters are the same on all sites."""
-        given = (getattr(self, name) for name in names)
-        return all(len(set(values)) == 1 for values in given if isinstance(values, tuple))
+        for name in names:
+            if isinstance(values := getattr(self, name), tuple) and min(values) < max(values):
+                return False
+        return True
 
     def require_even(self, what: str, *names: str) -> None:
         for name in names:
@@ -323,3 +321,13 @@ class Nanowire:
         """ℓ_loc = (ħv_F)² / (σ² a) in µm, for site disorder of strength `sigma` in meV."""
         strength = number("sigma", sigma, 0, unit="meV") ** 2 * self.spacing / 1000
         return self.fermi_velocity(zeeman) ** 2 / strength if strength else math.inf
+
+
+def _angles(given: Sequence[float]) -> tuple[float, ...]:
+    angles = tuple(axis("field_angle", given).tolist())
+    if len(angles) != 2:
+        raise InputError(
+            f"field_angle must be a pair (θ, φ) in radians, not {given!r:.40}; (θ, 0) tilts the "
+            "field towards the spin-orbit field"
+        )
+    return angles

@@ -10,11 +10,13 @@ from majofast.support.checks import Floats, number, one_of
 from majofast.wire.kwant_export import reflection_determinant
 from majofast.wire.kwant_wire import KwantWire
 from majofast.wire.leads import DEFAULT_LEADS, ENDS, Leads
+from majofast.wire.levels import solve_levels
 from majofast.wire.model import Nanowire
 from majofast.wire.problem import AnyWire, Problem, lead_self_energy, only_nanowire
 
 # A solution that changes by less than this per site is a travelling wave, to rounding.
 _SLOWEST_DECAY = 1e-11
+_MOST_OPAQUE = 1e-6
 
 
 def visibility(
@@ -31,7 +33,8 @@ def visibility(
     """The topological visibility TV = det r at zero energy: +1 trivial, -1 topological.
 
     Accurate to 1e-7. In short wires it depends on the leads, and a smooth potential at an end can
-    make it negative while the bulk is trivial.
+    make it negative while the bulk is trivial. For a general wire it loses digits if a Majorana
+    couples to its lead by less than 1e-7 meV.
 
     Parameters
     ----------
@@ -87,6 +90,8 @@ def solve_visibility(problem: Problem, leads: Leads, dissipation: float = 0.0) -
         wire = problem.wire
         if dissipation or isinstance(wire, KwantWire) or not wire.is_single_band:
             problem.check_leads(leads, matched=True)
+            if not dissipation:
+                _check_resolved(problem, leads)
             return solver.scattering_summary(dissipation)[..., :2]
         result = solver.visibility()[..., None].repeat(2, axis=-1)
         if np.isnan(result).any():
@@ -94,6 +99,22 @@ def solve_visibility(problem: Problem, leads: Leads, dissipation: float = 0.0) -
         if wire.parent_gap and (normal := wire.parent_gaps(problem.fields) == 0).any():
             result[:, normal] = solver.scattering_summary(0.0)[:, normal, :2]
         return result
+
+
+def _check_resolved(problem: Problem, leads: Leads) -> None:
+    """The general engine cannot tell which is weaker, if a splitting and a barrier both vanish."""
+    wire = problem.wire
+    if isinstance(wire, KwantWire):
+        return
+    for end, contact in enumerate(leads.contacts):
+        excess = max(contact.height(wire, end) - np.min(problem.mus, initial=np.inf), 0)
+        passed = np.exp(-2 * contact.barrier_sites * np.arccosh(1 + excess / (2 * wire.hopping)))
+        if passed < _MOST_OPAQUE and (solve_levels(problem, 1)[0] < 1e-10).any():
+            raise InputError(
+                f"the {ENDS[end]} barrier passes about {passed:.0e} and the splitting is below "
+                "1e-10 meV, so rounding would decide this wire's visibility; lower the barrier, or "
+                "use ring_invariant"
+            )
 
 
 def _ring(caller: str, problem: Problem) -> Problem:

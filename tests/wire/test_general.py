@@ -237,6 +237,12 @@ def test_tiny_splittings_keep_their_digits_down_to_the_floor():
     assert found[~resolved].max() <= 1e-12
 
 
+def test_the_parity_outlasts_a_splitting_that_underflows():
+    wire, fields = mf.Nanowire(1200.0, spacing=40), np.linspace(1.1, 1.4, 6)
+    assert not mf.splitting(wire, fields).any()
+    assert np.array_equal(*(mf.fermion_parity(w, fields) for w in (wire, on_general_engine(wire))))
+
+
 def test_a_long_wire_keeps_its_majoranas():
     wire = mf.Nanowire(60.0, field_angle=(0.03, 0.2), subbands=2, width=0.1)
     given = wire, 1.4, mf.gaussian_disorder(wire, 0.3, across="random")
@@ -269,7 +275,8 @@ def test_leads_at_band_edges_crossings_and_degeneracies(alpha, offset):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"field_angle": (2.0, np.pi / 2)}, {"g_profile": -1.3, "phase": 0.7}]
+    "settings",
+    [{"field_angle": (2.0, np.pi / 2)}, {"g_profile": -1.3, "phase": 0.7}, {"g_profile": 0.8}],
 )
 def test_what_the_fast_engine_can_solve_goes_there(settings):
     wire = mf.Nanowire(0.4, alpha=np.full(40, 0.4), parent_gap=2.0, closing_field=3, **settings)
@@ -277,6 +284,8 @@ def test_what_the_fast_engine_can_solve_goes_there(settings):
     assert wire.is_single_band
     fast, general = (mf.eigenstates(w, fields, potential) for w in (wire, on_general_engine(wire)))
     near(fast.energy, general.energy, 1e-9)
+    own = mf.hamiltonian(wire, -1.2, potential, format="sparse", energy=0.1).toarray()
+    near(own - 0.1 * np.eye(160), matrix(wire, -1.2, potential, 0.1), 1e-12)
     overlaps = abs((fast.wavefunction.conj() * general.wavefunction).sum(["x", "component"]))
     near(overlaps.where(fast.density.notnull().all("x"), 1), 1, 1e-7)
     for solve in (mf.visibility, mf.bulk_gap):
@@ -374,6 +383,21 @@ def test_disorder_across_the_strip_has_the_variances_of_white_noise():
     near(mf.gaussian_disorder(wire, across="random", **smooth), even, 1e-12)
 
 
+def test_a_sweep_states_a_general_wire(tmp_path):
+    settings = {"length": 0.5, "sigma": 1, "zeeman": [-0.7, 1.2], "realizations": 1, "width": 0.1}
+    settings |= {"subbands": [1, 2], "field_theta": 0.2, "field_phi": 0.4, "g_profile": 1.1}
+    config = mf.SweepConfig(phase={"profile": [0, 2]}, disorder_across="random", **settings)
+    mf.run_sweep(config, tmp_path / "sweep.h5")
+    wire = mf.Nanowire(0.5, subbands=2, width=0.1, field_angle=(0.2, 0.4), g_profile=1.1)
+    wire = replace(wire, phase=np.linspace(0, 2, 50))
+    expected = mf.splitting(wire, [-0.7, 1.2], mf.gaussian_disorder(wire, 1, across="random"))
+    near(mf.open_sweep(tmp_path / "sweep.h5").splitting.sel(subbands=2).squeeze(), expected, 1e-9)
+    assert not config.mismatches(wire, None)
+    strange = {"subbands", "width", "field_theta", "field_phi", "g_profile", "phase"}
+    assert set(mf.SweepConfig().mismatches(wire, None)) == strange
+
+
+LONG, OPAQUE = mf.Nanowire(50, field_angle=(0.01, 0)), mf.Leads(barrier_sites=14, barrier_height=30)
 STRIP, UNEVEN = mf.Nanowire(0.05, subbands=2, width=0.1), mf.Nanowire(0.02, alpha=[0.1, 0.2])
 
 
@@ -395,6 +419,7 @@ STRIP, UNEVEN = mf.Nanowire(0.05, subbands=2, width=0.1), mf.Nanowire(0.02, alph
             ),
             "one band",
         ),
+        (lambda: mf.visibility(LONG, 1.4, leads=OPAQUE), "rounding would decide"),
         (lambda: STRIP.critical_field, "formula for one band"),
         (lambda: UNEVEN.coherence_length(), "one alpha"),
         (lambda: mf.bulk_gap(UNEVEN, 1), "bulk_gap needs one alpha"),
