@@ -1,0 +1,19 @@
+"""Train the predictor that ships with the package.
+
+Run as `python benchmarks/predictor_train.py [FOLDER]`. It sweeps, trains in FOLDER and then
+replaces the model in the package. Run it again to resume.
+"""
+
+import sys
+from pathlib import Path
+
+from majofast.learn.predictor import PRETRAINED, VisibilityPredictor
+from majofast.studies.train import train_on_sweep
+from majofast.sweep import SweepConfig, run_sweep
+
+folder = Path(sys.argv[1] if len(sys.argv) > 1 else "results/predictor")
+folder.mkdir(parents=True, exist_ok=True)
+sweep, model = folder / "training.h5", folder / "model"
+run_sweep(SweepConfig(preset="paper", realizations=200), sweep)
+print(train_on_sweep(sweep, model, architecture="unet-large", epochs=7)["test"])
+VisibilityPredictor.load(model).save(PRETRAINED)
