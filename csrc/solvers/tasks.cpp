@@ -5,8 +5,9 @@
 #include <chrono>
 #include <cstdint>
 #include <exception>
-#include <future>
 #include <vector>
+
+#include "threads.hpp"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -84,18 +85,23 @@ void run_tasks(const Execution& execution, Index tasks,
     last_poll = Clock::now();
   };
 
-  std::vector<std::future<void>> helpers;  // their destructors wait for the threads
+  std::vector<std::future<void>> helpers;
+  helpers.reserve(execution.threads);
   try {
     for (Index k = 1; k < std::min<Index>(execution.threads, tasks); ++k) {
-      helpers.push_back(std::async(std::launch::async, work, stop_if_failed));
+      helpers.push_back(
+          on_another_thread(std::packaged_task<void()>([&] { work(stop_if_failed); })));
     }
     work(poll);
     for (auto& helper : helpers) {
-      while (helper.wait_for(kPollInterval) != std::future_status::ready) report();
+      while (!ends_within(helper, kPollInterval)) report();
       helper.get();
     }
   } catch (...) {
     failed = true;
+    for (auto& helper : helpers) {
+      if (helper.valid()) helper.wait();
+    }
     throw;
   }
 }

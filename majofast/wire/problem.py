@@ -15,7 +15,7 @@ from majofast.wire.blocks import Blocks, nanowire_blocks
 from majofast.wire.compiled import core, instruction_set
 from majofast.wire.general import GeneralSolver
 from majofast.wire.kwant_wire import KwantWire
-from majofast.wire.leads import DEFAULT_LEADS, ENDS, Leads
+from majofast.wire.leads import DEFAULT_LEADS, ENDS, Contact, Leads
 from majofast.wire.model import Nanowire
 
 # With this many fields, a curve along them is as fast as any.
@@ -117,14 +117,18 @@ class Problem:
         """Each lead's μ at the points, or NaN where there is no lead."""
         if leads is None or isinstance(self.wire, KwantWire):
             return [np.nan, np.nan]
-        return [
-            np.nan
-            if not contact.attached
-            else contact.matched_mu(self.wire, end, self.mus, self.fields)
-            if matched
-            else contact.metallic_mu(self.wire)
-            for end, contact in enumerate(leads.contacts)
-        ]
+        wire, (left, right) = self.wire, leads.contacts
+
+        def mu(contact: Contact, end: int) -> Any:
+            if not contact.attached:
+                return np.nan
+            if matched:
+                return contact.matched_mu(wire, end, self.mus, self.fields)
+            return contact.metallic_mu(wire)
+
+        if left == right and not isinstance(wire.g_profile, tuple):
+            return [mu(left, 0)] * 2
+        return [mu(left, 0), mu(right, 1)]
 
     @contextmanager
     def solver(
