@@ -31,17 +31,20 @@ void in_stretches(const Vec* growth, int begin, int end, Carry& carry, Rebase& r
 
 // Walks the whole wire in blocks of sites. No column grows by more than exp(kMostGrowth) before it
 // is re-based, so the weakest direction loses at most the square of that in accuracy.
-// - `prepare(slot, site)` keeps a site's matrix, and returns a bound on its norm.
+// - `prepare(slot, site)` keeps a site's matrix and returns its on-site energy. The rest of the
+//   matrix has a norm of at most `spread`.
 // - `carry(begin, end)` takes the columns through those slots.
 // - `rebase(lanes)` re-bases them in the lanes that need it.
 template <int kMostGrowth, class Prepare, class Carry, class Rebase>
-MAJOFAST_INLINE void walk(Index sites, Prepare prepare, Carry carry, Rebase rebase) {
+MAJOFAST_INLINE void walk(Index sites, Vec spread, Prepare prepare, Carry carry, Rebase rebase) {
+  // A site of norm 2 + y multiplies a solution by at most exp(sqrt(y)). Inside the band, the gaps
+  // that the spread opens act like y = spread / 4 at most.
+  const Vec edge = 2 - spread, inside = edge + spread / 4;
   for (Index blocks = (sites + kBlockSites - 1) / kBlockSites; blocks > 0; --blocks) {
     const int count = static_cast<int>(sites / blocks);
     Vec growth[kBlockSites + 1], total = growth[0] = Vec{};
     for (int slot = 0; slot < count; ++slot) {
-      // A site of norm 2 + y multiplies a solution by at most exp(sqrt(y)).
-      growth[slot + 1] = total += rough_sqrt(max(prepare(slot, --sites) - 2, Vec{}));
+      growth[slot + 1] = total += rough_sqrt(larger_size(prepare(slot, --sites), inside) - edge);
     }
     in_stretches<kMostGrowth>(growth, 0, count, carry, rebase);
     rebase(kAllLanes);

@@ -13,17 +13,17 @@ using Solutions = Complex[8][12];
 constexpr int kMostGrowth = 7;
 
 MAJOFAST_INLINE auto filling(NambuSite* slots, const NambuWire& wire) {
-  return [slots, wire, spread = wire.spread()](int slot, Index j) {
+  return [slots, wire](int slot, Index j) {
     const NambuSite site = wire.site(j);
     slots[slot] = site;
-    return abs(site.onsite) + spread;
+    return site.onsite;
   };
 }
 
 inline void carry_absorbing(const Chain& chain, const NambuWire& wire, Solutions& columns) {
   NambuSite sites[kBlockSites];
   walk<kMostGrowth>(
-      chain.size, filling(sites, wire),
+      chain.size, wire.spread(), filling(sites, wire),
       [&](int begin, int end) {
         for (auto& column : columns) carry_column<true>(column, sites, begin, end);
       },
@@ -58,7 +58,7 @@ inline void carry_lossless(const Chain& chain, const NambuWire& wire, Solutions&
   Stretch stretch;
   stretch.reset();
   walk<kMostGrowth>(
-      chain.size, filling(sites, wire),
+      chain.size, wire.spread(), filling(sites, wire),
       [&](int begin, int end) {
         for (auto& pair : stretch.pairs) carry_column<false>(pair, sites, begin, end);
       },

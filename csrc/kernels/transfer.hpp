@@ -8,6 +8,31 @@
 
 namespace majofast::MAJOFAST_ISA {
 
+// mantissa · 2^exponent
+struct Scaled {
+  Vec mantissa, exponent;
+
+  // A sum that cancels exactly is only known to its rounding.
+  static Scaled of(Vec sum, Vec exponent) {
+    sum = sum == 0 ? splat(0x1p-60) : sum;
+    const Mask excess = exponent_of(sum);
+    return {sum * inverse_power(excess), exponent + as_numbers(excess)};
+  }
+
+  Scaled operator*(const Scaled& other) const {
+    return {mantissa * other.mantissa, exponent + other.exponent};
+  }
+
+  Scaled operator+(const Scaled& other) const {
+    const Vec top = max(exponent, other.exponent);
+    const auto aligned = [&](const Scaled& term) {
+      const Vec below = -max(term.exponent - top, splat(-500));
+      return term.mantissa * inverse_power(__builtin_convertvector(below, Mask));
+    };
+    return of(aligned(*this) + aligned(other), top);
+  }
+};
+
 // entries · 2^exponent
 template <int kOrder>
 struct ScaledMatrix {
@@ -40,18 +65,10 @@ struct ScaledMatrix {
     return product;
   }
 
-  Vec trace() const {
+  Scaled trace() const {
     Vec sum = {};
     for (int k = 0; k < kOrder; ++k) sum += entries[k][k];
-    return sum;
-  }
-
-  // Gelfand's formula, by repeated squaring
-  Vec log_radius() const {
-    constexpr int kSquarings = 40;
-    ScaledMatrix power = *this;
-    for (int k = 0; k < kSquarings; ++k) power = power * power;
-    return power.exponent / static_cast<double>(1LL << kSquarings);
+    return Scaled::of(sum, exponent);
   }
 };
 
@@ -106,12 +123,25 @@ inline void transfer(const Chain& chain, const Lanes& lanes, bool with_radii, Tr
   for (auto& column : ring.stretch) turn(chain.last, column, 8), turn(chain.step, column, 8);
   carry_zero_modes(chain, lanes, ring.stretch,
                    [&](Mask chosen) { in_lanes(chosen, ring, [&] { ring.take_stretch(); }); });
-  const auto put = [&](int k, const auto& matrix) {
-    store(result.mantissa[k], matrix.trace());
-    store(result.exponent[k], matrix.exponent);
-    if (with_radii) store(result.log_radius[k], matrix.log_radius());
-  };
-  put(0, ring.first), put(1, ring.second), put(2, ring.third);
+  Scaled traces[] = {ring.first.trace(), ring.second.trace(), ring.third.trace()};
+  for (int k = 0; k < 3; ++k) {
+    store(result.mantissa[k], traces[k].mantissa), store(result.exponent[k], traces[k].exponent);
+  }
+  if (!with_radii) return;
+
+  // Graeffe's method: these are the traces for M², M⁴, ... Squaring M itself would lose a radius
+  // that lies far below its norm.
+  constexpr int kSquarings = 40;
+  const Scaled two = {splat(2), {}}, minus_two = {splat(-2), {}};
+  for (int n = 0; n < kSquarings; ++n) {
+    const auto [e1, e2, e3] = traces;
+    traces[0] = e1 * e1 + minus_two * e2;
+    traces[1] = e2 * e2 + minus_two * e1 * e3 + two;
+    traces[2] = e3 * e3 + minus_two * e2;
+  }
+  for (int k = 0; k < 3; ++k) {
+    store(result.log_radius[k], traces[k].exponent / static_cast<double>(1LL << kSquarings));
+  }
 }
 
 }  // namespace majofast::MAJOFAST_ISA

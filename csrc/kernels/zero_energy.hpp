@@ -39,10 +39,11 @@ MAJOFAST_INLINE void carry_sector(Vec (*columns)[8], const Block<Vec>* blocks, i
 template <class Rebase>
 void carry_zero_modes(const Chain& chain, const Lanes& lanes, ZeroModes& columns, Rebase rebase) {
   Block<Vec> blocks[kBlockSites];
-  const auto prepare = [&blocks, wire = Wire(chain, lanes)](int slot, Index j) {
+  const Wire wire(chain, lanes);
+  const auto prepare = [&blocks, wire](int slot, Index j) {
     const Vec onsite = wire.onsite(j);
     blocks[slot] = wire.block(j, onsite);
-    return abs(onsite) + (wire.zeeman + wire.largest_pairing);
+    return onsite;
   };
   const auto carry = [&](int begin, int end) {
     for (int c = 0; c < 4; c += kColumnsAtOnce) {
@@ -50,7 +51,7 @@ void carry_zero_modes(const Chain& chain, const Lanes& lanes, ZeroModes& columns
       carry_sector<true>(columns + c, blocks, begin, end);
     }
   };
-  walk<8>(chain.size, prepare, carry, rebase);
+  walk<8>(chain.size, wire.zeeman + wire.largest_pairing, prepare, carry, rebase);
 }
 
 }  // namespace majofast::MAJOFAST_ISA

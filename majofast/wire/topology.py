@@ -1,5 +1,6 @@
 """Indicators of the phase at zero energy: visibility, ring invariant and decay length."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -14,9 +15,11 @@ from majofast.wire.levels import solve_levels
 from majofast.wire.model import Nanowire
 from majofast.wire.problem import AnyWire, Problem, lead_self_energy, only_nanowire
 
-# A solution that changes by less than this per site is a travelling wave, to rounding.
-_SLOWEST_DECAY = 1e-11
+# A solution that changes by less than this per site is a travelling wave, to the rounding of a
+# double root.
+_SLOWEST_DECAY = 1e-8
 _MOST_OPAQUE = 1e-6
+_TRAPPED_BELOW = 1e-6  # meV
 
 
 def visibility(
@@ -96,9 +99,22 @@ def solve_visibility(problem: Problem, leads: Leads, dissipation: float = 0.0) -
         result = solver.visibility()[..., None].repeat(2, axis=-1)
         if np.isnan(result).any():
             problem.check_leads(leads, matched=True)
+        if isinstance(wire.delta, tuple) and min(wire.delta) < 0 < max(wire.delta):
+            _redo_junction(problem, wire, leads, result)
         if wire.parent_gap and (normal := wire.parent_gaps(problem.fields) == 0).any():
             result[:, normal] = solver.scattering_summary(0.0)[:, normal, :2]
         return result
+
+
+def _redo_junction(problem: Problem, wire: Nanowire, leads: Leads, result: Floats) -> None:
+    """A sign change traps two zero modes of one sector, whose tails the recursion rounds away."""
+    mus = np.broadcast_to(problem.mus, problem.fields.shape)
+    leads = replace(leads.metallic(wire), mu=leads.mu)  # one barrier height for every μ
+    for row, point in np.argwhere(solve_levels(problem, 1)[0][..., 0] < _TRAPPED_BELOW):
+        here, field = replace(wire, mu=mus[point]), problem.fields[point]
+        result[row, point] = _by_banded_solve(
+            here, field, problem.potentials[row], leads.matched(here, field), 0.0, 0
+        )
 
 
 def _check_resolved(problem: Problem, leads: Leads) -> None:

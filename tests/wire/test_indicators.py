@@ -117,7 +117,10 @@ def test_decay_length_of_a_dirty_wire_follows_from_repeated_qr(dense):
 
 
 def test_a_gapless_wire_has_no_decay_length():
-    assert np.isinf(mf.decay_length(mf.Nanowire(3.0, delta=0), [0, 0.5, 1.5])).all()
+    for alpha in (0, 0.5):
+        assert np.isinf(
+            mf.decay_length(mf.Nanowire(3.0, delta=0, alpha=alpha), [0, 0.5, 1.5])
+        ).all()
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -167,3 +170,13 @@ def test_transport_gap_of_measured_maps():
     for given in (maps, maps.g_lr):
         found = mf.transport_gap(given, noise=0.1).values
         assert found == pytest.approx([0.1025, 0.2025, np.nan], nan_ok=True)
+
+
+def test_decay_length_survives_a_transfer_matrix_far_larger_than_its_eigenvalues(
+    every_instruction_set,
+):
+    """The first value is from eigenvalues in 120 digits. The second wire undoes its own growth."""
+    wire = mf.Nanowire.named("InAs-Pb", 10)
+    potential = mf.gaussian_disorder(wire, sigma=3.0, seed=1)
+    assert mf.decay_length(wire, 1.46, potential) == pytest.approx(44.464, abs=1e-3)
+    assert mf.decay_length(mf.Nanowire(10, delta=np.repeat([-0.2, 0.2], 500)), 0.51) > 1e4

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -143,6 +144,19 @@ def test_ctrl_c_stops_a_long_solve(threads):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_while_threads_wait_for_work_has_its_own():
+    given = (mf.Nanowire(1.0), np.linspace(0, 2, 64))
+    for _ in range(10):
+        child = multiprocessing.get_context("fork").Process(
+            target=mf.visibility, args=given, kwargs={"threads": 4}, daemon=True
+        )
+        mf.visibility(*given, threads=4)
+        child.start()
+        child.join(30)
+        assert child.exitcode == 0
 
 
 def test_importing_loads_nothing_heavy():

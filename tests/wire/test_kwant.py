@@ -1,5 +1,7 @@
 """Live comparisons with Kwant, for every kind of device."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -59,3 +61,15 @@ def test_conductance(wire, potential, leads, dissipation, kwant_conductances):
         for bias in biases:
             ours = found.sel(zeeman=field, bias=bias).values
             assert ours == pytest.approx(kwant_conductances(system, bias), abs=1e-7, rel=0)
+
+
+@pytest.mark.parametrize("spacing", [30, 50, 80])
+def test_gaps_deep_inside_a_coarse_lattices_band(
+    spacing, every_instruction_set, kwant_conductances
+):
+    wire, leads = mf.Nanowire(12, alpha=2, spacing=spacing), mf.Leads(mu=1)
+    wire = replace(wire, mu=min(4, 2 * wire.hopping))
+    for field in (0.4, 0.7) if spacing == 80 else (1.2, 1.95):
+        ours = mf.conductance(wire, field, bias=0.25, leads=leads).to_array().values.ravel()
+        expected = kwant_conductances(mf.to_kwant(wire, field, leads=leads), 0.25)
+        assert ours == pytest.approx(expected, abs=1e-7, rel=0)

@@ -1,5 +1,7 @@
 """Exact limits of the visibility and the conductance."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -135,3 +137,12 @@ def test_a_thermal_trace_needs_few_energies(length, most):
 
 def test_a_symmetric_bias_grid_is_solved_once_for_both_signs():
     assert len(distinct_sizes(np.linspace(-0.3, 0.3, 161), mf.Nanowire(1.0))[0]) == 81
+
+
+def test_a_junctions_zero_modes_undo_the_majoranas_sign(every_instruction_set):
+    """At exactly zero energy each end sees two zero modes, however weakly the inner one couples."""
+    wire = mf.Nanowire(20, mass=0.023, spacing=20, delta=np.repeat([-0.8, 0.8], 500))
+    assert mf.visibility(wire, 1.42, leads=mf.Leads(mu=3)) == pytest.approx([1], abs=1e-7)
+    along_mu = mf.parameter_map(wire, 1.42, mu=[0.5, 1.0]).visibility.values.ravel()
+    singly = [mf.visibility(replace(wire, mu=mu), 1.42, backend="scipy")[0] for mu in (0.5, 1.0)]
+    assert along_mu == pytest.approx(singly, abs=1e-7)
