@@ -86,8 +86,8 @@ def measure():
             os.environ["MAJOFAST_ISA"] = instruction_set
             by_set[instruction_set] = per_point(solve)
     with tempfile.TemporaryDirectory() as folder:
-        words = ("-m", "majofast.sweep", "--realizations", cores, "-o", Path(folder, "sweep.h5"))
-        results["ranks"] = {n: launch(n, *words)[0] for n in counts}
+        words = ("-m", "majofast.sweep", "--realizations", 5 * cores, "-o")
+        results["ranks"] = {n: launch(n, *words, Path(folder, f"{n}.h5"))[0] for n in counts}
     return results
 
 
