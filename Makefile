@@ -2,19 +2,36 @@
 # newer and a C++20 compiler.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet
 CSRC := $(wildcard csrc/*.?pp csrc/*/*.?pp csrc/*/*/*.?pp)
-CORE := pyproject.toml constraints.txt CMakeLists.txt $(CSRC)
+CORE := pyproject.toml CMakeLists.txt $(CSRC)
 CXX_FILES := $(CSRC) $(wildcard tests/*/*.cpp benchmarks/*.cpp)
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run test lint sanitize bench scaling peak wheel
+# A CPU build of torch is a tenth of the size of PyPI's for Linux, which brings CUDA.
+TORCH ?= torch
+ifeq ($(shell uname)$(shell command -v nvidia-smi),Linux)
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+endif
+
+# One worker for each core, and so one thread for each worker's BLAS.
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest \
+	--numprocesses auto --maxprocesses 8 --dist loadfile
+
+.PHONY: run test quick docs torch lint sanitize bench scaling peak wheel
 
 run: .venv/installed
 	$(BIN)/majofast run -o results $(ARGS)
 
 test: .venv/development
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) $(ARGS)
+
+quick: .venv/development
+	$(PYTEST) -m "not slow" $(ARGS)
+
+docs: .venv/development
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/docs
+	@echo "Open build/docs/index.html"
 
 lint: .venv/development
 	$(BIN)/ruff check .
@@ -46,26 +63,35 @@ peak:
 	build/kernel_peak
 
 # The wheel is built from the sdist, which tests the sdist too.
-wheel: .venv/development
+wheel:
 	rm -rf dist wheelhouse
-	$(BIN)/python -m build -C cmake.define.MAJOFAST_WERROR=ON
-	$(BIN)/auditwheel repair dist/*.whl
+	$(PYTHON) -m venv build/packaging
+	build/packaging/bin/pip install --quiet auditwheel build patchelf
+	build/packaging/bin/python -m build -C cmake.define.MAJOFAST_WERROR=ON
+	PATH="$(CURDIR)/build/packaging/bin:$$PATH" auditwheel repair dist/*.whl
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: $(CORE) | .venv/bin/python
+	$(MAKE) torch
 	$(INSTALL) --editable ".[ml]"
 	touch $@
 
 .venv/development: $(CORE) | .venv/bin/python
+	$(MAKE) torch
 	$(INSTALL) --editable ".[ml,mpich,dev]"
 	$(MAKE) .venv/kwant
 	touch .venv/installed $@
+
+# One that is installed, or in pip's find-links, spares the download.
+torch:
+	$(INSTALL) --no-compile --no-deps --no-index "$(TORCH)" 2>/dev/null || \
+		$(INSTALL) --no-compile --no-deps $(TORCH_INDEX:%=--index-url %) "$(TORCH)"
 
 # Kwant's published C files predate NumPy 2, so Cython must write them again.
 .venv/kwant:
 	$(INSTALL) cython setuptools wheel tinyarray
 	CFLAGS='-O1 -g0' $(INSTALL) --use-pep517 --no-build-isolation \
-		--config-settings=--build-option=--cython kwant
+		--config-settings=--build-option=--cython kwant==1.5.0
 	touch $@
