@@ -9,6 +9,7 @@ from majofast.errors import InputError
 from majofast.support.checks import Floats, number, positive, whole_number
 from majofast.wire.kwant_export import import_kwant
 from majofast.wire.kwant_layout import Indices, Layout, nambu_bases, slice_numbers
+from majofast.wire.kwant_values import check_against_kwant, value_groups
 from majofast.wire.kwant_wire import KwantLead, KwantWire, NotSymmetricError
 from majofast.wire.model import MAX_BLOCK
 
@@ -104,19 +105,25 @@ def from_kwant(
         )
     positions = np.bincount(slices, along) / np.bincount(slices) * length_unit / 1000
     starts = np.cumsum(orbitals) - orbitals
+    groups = value_groups(builder, system, slices, field)
+    check_against_kwant(groups, system, {**(params or {}), field: trial_field})
 
     def wire_with(bases: Mapping[Any, Any]) -> KwantWire:
-        def lead(i: int) -> KwantLead:
+        layout = Layout(system.sites, slices, block // 2, bases)
+
+        def lead(end: int, i: int) -> KwantLead:
             cell = Layout(lead_sites[i], np.zeros(len(lead_sites[i]), np.intp), block // 2, bases)
             touched = [starts[k] + np.arange(orbitals[k]) for k in system.lead_interfaces[i]]
-            return KwantLead(system.leads[i], cell, np.concatenate(touched))
+            rows, near = layout.basis[np.concatenate(touched)], end * slices.max() * block
+            return KwantLead(system.leads[i], cell, rows[:, near : near + block].toarray())
 
         return KwantWire(
             system,
+            groups,
             field,
             params or {},
-            Layout(system.sites, slices, block // 2, bases),
-            [None if i is None else lead(i) for i in numbers],
+            layout,
+            [None if i is None else lead(end, i) for end, i in enumerate(numbers)],
             positions,
             _closing_bond(system.sites, places, slices, axis),
             trial_field,
@@ -137,7 +144,12 @@ def _stated(name: str, given: Any, cells: Sequence[Any]) -> Any:
 
 
 def _check_parameters(systems: Sequence[Any], field: str, params: Mapping[str, Any]) -> None:
-    names = set().union(*(system.parameters or () for system in systems))
+    if any(system.parameters is None for system in systems):
+        raise InputError(
+            "Kwant cannot name the parameters of a value function that has default values, "
+            "keyword-only arguments, *args or **kwargs; give it plain ones, and values in params"
+        )
+    names = set().union(*(system.parameters for system in systems))
     if field not in names:
         raise InputError(
             f"field is {field!r}, but the model's parameters are {sorted(names)}; name the one "

@@ -86,6 +86,8 @@ class Layout:
         The sparse matrix from the slices' orbitals to Kwant's.
     electrons
         How many each slice really has.
+    slices, offsets
+        Of each site: its slice, and the place of its first electron in that.
     """
 
     def __init__(
@@ -94,8 +96,10 @@ class Layout:
         from scipy import sparse
 
         self.half, self.electrons = half, np.zeros(slices.max() + 1, np.intp)
+        self.slices, self.offsets, self.bases = slices, np.empty_like(slices), bases
         places: list[int] = []
-        for site, number in zip(sites, slices.tolist(), strict=True):
+        for i, (site, number) in enumerate(zip(sites, slices.tolist(), strict=True)):
+            self.offsets[i] = self.electrons[number]
             first, count = 2 * half * number + self.electrons[number], site.family.norbs // 2
             places += [*range(first, first + count), *range(first + half, first + half + count)]
             self.electrons[number] += count
@@ -103,7 +107,11 @@ class Layout:
         shape = (len(places), 2 * half * len(self.electrons))
         self.basis = sparse.csr_array((turn.data, (turn.row, np.array(places)[turn.col])), shape)
         self.basis.eliminate_zeros()
-        self.adjoint = self.basis.conj().T.tocsr()
+
+    def orbitals(self, sites: Indices, count: int) -> Indices:
+        """The places in their slices of the `count` orbitals of each of these sites."""
+        electrons = self.offsets[sites, None] + np.arange(count // 2)
+        return np.hstack([electrons, electrons + self.half])
 
     def spare(self) -> Floats:
         """+1 on the spare electrons and -1 on their holes, over (slices, block)."""

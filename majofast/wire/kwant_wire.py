@@ -1,7 +1,7 @@
 """A sliced Kwant model, and its blocks at any field."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -11,8 +11,9 @@ from majofast.errors import InputError
 from majofast.support.checks import MAX_POTENTIAL, Floats
 from majofast.wire.blocks import Blocks, Complexes, Term, Times, normal_term, unit_near
 from majofast.wire.kwant_layout import Indices, Layout
+from majofast.wire.kwant_values import Group, evaluated
 
-_ASYMMETRY = 1e-10  # of the largest entry
+_ASYMMETRY = 1e-10  # of a matrix's largest entry, or of the hopping
 _WORST_CONDITION = 100
 _KEPT_BYTES = 2**28  # of evaluated blocks, for later calls
 
@@ -30,10 +31,23 @@ class Sparse(NamedTuple):
     places: Indices
 
 
+class Piece(NamedTuple):
+    """Entries of the on-site or the hopping blocks. Their slices broadcast against them."""
+
+    is_hopping: bool
+    slices: Indices
+    places: Indices
+    entries: Complexes
+
+
 class Sliced(NamedTuple):
-    """The model at one field, with one cell of each lead as a slice of its own."""
+    """The model at one field, with one cell of each lead as a slice of its own.
+
+    The hopping and its inverse hold each run of equal bonds once, and `runs` says which each is.
+    """
 
     onsite: Sparse
+    runs: Indices
     hopping: Sparse
     inverse: Sparse
     has_inverse: Floats
@@ -45,11 +59,11 @@ class Sliced(NamedTuple):
 
 
 class KwantLead(NamedTuple):
-    """A finalised lead, the layout of its cell, and the wire's orbitals that it touches."""
+    """A finalised lead, the layout of its cell, and the basis of the end slice that it touches."""
 
     system: Any
     layout: Layout
-    interface: Indices
+    interface: Complexes
 
 
 class KwantWire:
@@ -76,6 +90,7 @@ class KwantWire:
     def __init__(
         self,
         system: Any,
+        groups: Sequence[Group],
         field: str,
         params: Mapping[str, Any],
         layout: Layout,
@@ -91,6 +106,15 @@ class KwantWire:
         self.ends = tuple(end for end, lead in zip(("left", "right"), leads, strict=True) if lead)
         self.barriers = tuple(int(lead is not None) for lead in leads)
         self._kept: OrderedDict[float, Sliced] = OrderedDict()
+        self._groups = [group for group in groups if group.takes_field]
+        bonds = (self._values(group, trial_field) for group in groups if not group.is_onsite)
+        self._scale = max((np.abs(values).max() for values in bonds), default=0) or 1e-3
+        self._fixed = [
+            piece
+            for group in groups
+            if not group.takes_field
+            for piece in self._pieces(group, trial_field)
+        ]
         trial = self._sliced(trial_field)
         self._unit = unit_near(np.abs(trial.hopping.entries).max(initial=0) or 1.0)
         # Whole vectors of lanes, and few enough that their blocks are all kept.
@@ -108,6 +132,8 @@ class KwantWire:
         first, barriers = self.barriers[0], self.barriers if with_leads else (0, 0)
         rows = np.arange(first - barriers[0], first + self.sites + barriers[1])
         bonds = np.append(rows[:-1], first + (self.closing_bond or 0))
+        runs = np.array([one.runs[bonds] for one in found])
+        runs = runs[:, :1] if (runs == runs[:, :1]).all() else runs
         inside, half = slice(barriers[0], barriers[0] + self.sites), self.block // 2
         padded, electrons = (
             np.zeros((len(potentials), 1, len(rows))),
@@ -122,10 +148,10 @@ class KwantWire:
         return Blocks(
             self.block,
             self._unit,
-            [_stacked([one.onsite for one in found], rows), *charges],
-            [_stacked([one.hopping for one in found], bonds)],
-            [_stacked([one.inverse for one in found], bonds)],
-            np.array([one.has_inverse[bonds] for one in found])[None],
+            [_stacked([one.onsite for one in found], np.tile(rows, (len(found), 1))), *charges],
+            [_stacked([one.hopping for one in found], runs)],
+            [_stacked([one.inverse for one in found], runs)],
+            np.array([one.has_inverse[own] for one, own in zip(found, runs, strict=True)])[None],
             np.zeros(len(rows)),
             electrons[None, None],
             barriers,
@@ -135,6 +161,17 @@ class KwantWire:
             ],
         )
 
+    def lead_crosses_zero(self, end: int, field: float) -> bool:
+        """Whether a band has other signs at k = 0 and π. The wire's own functions do not run."""
+        lead, kept = self._leads[end], self._kept.get(field)
+        if lead is None:
+            return False
+        m = lead.layout.electrons[0]
+        cell, bond = np.array(kept.leads[end] if kept else self._cell(lead, field)[:2])[:, :m, :m]
+        both_ways = bond + bond.conj().T
+        bands = np.linalg.eigvalsh([cell + both_ways, cell - both_ways]) / self._unit
+        return bool(((bands.min(axis=0) < -1e-6) & (bands.max(axis=0) > 1e-6)).any())
+
     def _at(self, field: float) -> Sliced:
         with self._lock:
             if field not in self._kept:
@@ -143,77 +180,112 @@ class KwantWire:
                     self._kept.popitem(last=False)
             return self._kept[field]
 
-    def _sliced(self, field: float) -> Sliced:
-        from scipy import sparse
+    def _values(self, group: Group, field: float) -> Complexes:
+        return self._bounded(evaluated(group.matrices, self.params | {self.field: field}), field)
 
-        def evaluated(method: Callable[..., Any], **options: Any) -> Any:
-            try:
-                return method(params=self.params | {self.field: field}, **options)
-            except (TypeError, ValueError) as error:
-                raise InputError(f"Kwant cannot evaluate the model: {error}") from error
-
-        layout, size, half = self.layout, self.block, self.block // 2
-        matrix = evaluated(self.system.hamiltonian_submatrix, sparse=True).tocsr()
-        inner = sparse.coo_array(layout.adjoint @ matrix @ layout.basis)
-        count, start = self.sites + sum(self.barriers), size * self.barriers[0]
-        pieces = [(inner.row + start, inner.col + start, inner.data)]
-        spare, leads = [layout.spare().ravel()], list[Complexes | None]([None, None])
-
-        def add(block: Any, row: int, column: int) -> None:
-            rows, columns = np.nonzero(block)
-            pieces.append((rows + row, columns + column, block[rows, columns]))
-
-        for end, lead in enumerate(self._leads):
-            if lead is None:
-                continue
-            turn, m = lead.layout.basis.toarray(), lead.layout.electrons[0]
-            inwards = turn.conj().T @ evaluated(lead.system.inter_cell_hopping)
-            cell = turn.conj().T @ evaluated(lead.system.cell_hamiltonian) @ turn
-            bond = inwards @ turn[: inwards.shape[1]]
-            if (
-                np.abs([cell[:half, half:], bond[:half, half:]]).max()
-                > _ASYMMETRY * abs(bond).max()
-            ):
-                raise InputError(
-                    "a lead mixes the electrons and holes of conservation_law, but leads must be "
-                    "normal; make a superconducting contact part of the finite model"
-                )
-            _checked(np.array([cell, bond]), np.roll([cell, bond], half, (1, 2)), field)
-            onwards = bond.conj().T if end else bond
-            leads[end] = np.array([cell[:m, :m], onwards[:m, :m]])
-            own, near = end * (count - 1) * size, end * (self.sites - 1) * size
-            contact = inwards @ layout.basis[lead.interface][:, near : near + size].toarray()
-            add(cell, own, own)
-            add(contact, own, start + near)
-            add(contact.conj().T, start + near, own)
-            spare.insert(2 * end, lead.layout.spare()[0])
-
-        rows, columns, values = map(np.concatenate, zip(*pieces, strict=True))
-        largest = np.abs(values).max(initial=0)
-        if not largest <= MAX_POTENTIAL:
+    def _bounded(self, values: Complexes, field: float) -> Complexes:
+        if not (largest := np.abs(values).max()) <= MAX_POTENTIAL:
             raise InputError(
                 f"at {self.field}={field:g} the model has an entry of {largest:g}, but energies "
                 f"are in meV and at most {MAX_POTENTIAL:g}"
             )
-        # Spare orbitals lie above every level.
-        lift = 2 * np.bincount(rows, np.abs(values)).max(initial=0) + 1
-        (extra,) = np.nonzero(signs := np.concatenate(spare))
-        rows, columns = np.append(rows, extra), np.append(columns, extra)
-        values = np.append(values, lift * signs[extra])
+        return values
 
-        numbers, distance = rows // size, columns // size - rows // size
-        places = rows % size * size + columns % size
-        onsite, hopping = (
-            _symmetric(numbers[chosen], places[chosen], values[chosen], count, size, step, field)
-            for step, chosen in enumerate([distance == 0, distance == 1])
+    def _pieces(self, group: Group, field: float) -> list[Piece]:
+        layout, values = self.layout, self._values(group, field)
+        left, right = (layout.bases[family] for family in group.families)
+        for turn in (right, left.conj()):  # each also transposes
+            values = (values.reshape(-1, len(turn)) @ turn).reshape(values.shape).swapaxes(1, 2)
+        values = _symmetric(values, group.is_onsite, self._scale, field)
+        own_rows, own_columns = np.nonzero(values.any(axis=0))
+        entries = values[:, own_rows, own_columns]
+        rows = layout.orbitals(group.first, len(left))[:, own_rows]
+        columns = layout.orbitals(group.second, len(right))[:, own_columns]
+        slices = layout.slices[group.first, None] + self.barriers[0] + min(group.step, 0)
+        pieces, is_hopping = [], group.step != 0
+        if group.step >= 0:
+            pieces.append(Piece(is_hopping, slices, rows * self.block + columns, entries))
+        if group.step <= 0 and not group.is_onsite:
+            pieces.append(Piece(is_hopping, slices, columns * self.block + rows, entries.conj()))
+        return pieces
+
+    def _cell(self, lead: KwantLead, field: float) -> tuple[Complexes, ...]:
+        """A lead's cell, and its hoppings to the next cell inwards and to the wire."""
+        params, turn = self.params | {self.field: field}, lead.layout.basis.toarray()
+        cell, inwards = (
+            turn.conj().T @ self._bounded(evaluated(method, params), field)
+            for method in (lead.system.cell_hamiltonian, lead.system.inter_cell_hopping)
         )
-        return Sliced(onsite, hopping, *_inverted(hopping, size), leads)
+        return cell @ turn, inwards @ turn[: inwards.shape[1]], inwards @ lead.interface
+
+    def _lead_at(self, end: int, lead: KwantLead, field: float) -> tuple[Complexes, list[Piece]]:
+        """The lead as `Blocks` has it, and its first cell with the bond to the wire."""
+        half, m = self.block // 2, lead.layout.electrons[0]
+        cell, bond, contact = self._cell(lead, field)
+        if np.abs([cell[:half, half:], bond[:half, half:]]).max() > _ASYMMETRY * abs(bond).max():
+            raise InputError(
+                "a lead mixes the electrons and holes of conservation_law, but leads must be "
+                "normal; make a superconducting contact part of the finite model"
+            )
+        scale, bonds = max(self._scale, abs(bond).max()), np.array([bond, contact])
+        (cell,) = _symmetric(cell[None], True, scale, field)
+        bond, contact = _symmetric(
+            bonds.conj().swapaxes(1, 2) if end else bonds, False, scale, field
+        )
+        own = end * (self.sites + self.barriers[0])
+        pieces = [
+            Piece(is_hopping, np.array(number), np.flatnonzero(block), block[block != 0])
+            for is_hopping, number, block in [(False, own, cell), (True, own - end, contact)]
+        ]
+        return np.array([cell[:m, :m], bond[:m, :m]]), pieces
+
+    def _sliced(self, field: float) -> Sliced:
+        size, count = self.block, self.sites + sum(self.barriers)
+        pieces = self._fixed + [p for group in self._groups for p in self._pieces(group, field)]
+        spare, leads = [self.layout.spare()], list[Complexes | None]([None, None])
+        for end, lead in enumerate(self._leads):
+            if lead is not None:
+                leads[end], own = self._lead_at(end, lead, field)
+                pieces += own
+                spare.insert(2 * end, lead.layout.spare())
+        onsite, hopping = (_joined(pieces, kind, count, size) for kind in (False, True))
+        if (signs := np.concatenate(spare)).any():
+            # Spare orbitals lie above every level.
+            row_sums = np.zeros(size)
+            for part, line in [(onsite, 0), (hopping, 0), (hopping, 1)]:
+                largest = np.abs(part.entries).max(axis=0)
+                row_sums += np.bincount(np.divmod(part.places, size)[line], largest, size)
+            slices, orbitals = np.nonzero(signs)
+            lifts = (2 * row_sums.max() + 1 + 0j) * signs[slices, orbitals]
+            pieces.append(Piece(False, slices, orbitals * (size + 1), lifts))
+            onsite = _joined(pieces, False, count, size)
+        is_new = np.append(True, (hopping.entries[1:] != hopping.entries[:-1]).any(axis=1))
+        hopping = Sparse(hopping.entries[is_new], hopping.places)
+        return Sliced(onsite, np.cumsum(is_new) - 1, hopping, *_inverted(hopping, size), leads)
 
 
-def _checked(entries: Complexes, mirrored: Complexes, field: float) -> Complexes:
-    """The entries, with the last bit of their particle-hole symmetry restored."""
-    defect = np.abs(entries + mirrored.conj()).max(initial=0)
-    if defect > _ASYMMETRY * np.abs(entries).max(initial=1e-3):
+def _symmetric(matrices: Complexes, is_onsite: bool, scale: float, field: float) -> Complexes:
+    """Checks each matrix for its symmetries, and restores their last bit."""
+    count, rows, columns = matrices.shape
+    grid, entries = np.arange(rows * columns).reshape(rows, columns), matrices.reshape(count, -1)
+
+    def averaged(places: Indices, sign: int) -> tuple[Complexes, float]:
+        image = sign * entries.take(places.ravel(), axis=1).conj()
+        if np.array_equal(entries, image):
+            return entries, 0.0
+        defects = np.abs(entries - image).max(axis=1)
+        allowed = _ASYMMETRY * np.abs(entries).max(axis=1, initial=scale)
+        return 0.5 * (entries + image), defects.max(where=defects > allowed, initial=0)
+
+    if is_onsite:
+        entries, defect = averaged(grid.T, 1)
+        if defect:
+            raise InputError(
+                f"at a field of {field:g} an on-site term of the model is not Hermitian; leave "
+                "any loss out of it, and give the solvers a dissipation"
+            )
+    entries, defect = averaged(np.roll(grid, (rows // 2, columns // 2), (0, 1)), -1)
+    if defect:
         error = NotSymmetricError(
             f"the model is not particle-hole symmetric: at a field of {field:g}, H + U H* U† has "
             f"an entry of {defect:.3g}. Check the signs of the hole blocks, and of a Peierls phase "
@@ -221,43 +293,26 @@ def _checked(entries: Complexes, mirrored: Complexes, field: float) -> Complexes
         )
         error.defect = defect
         raise error
-    return (entries - mirrored.conj()) / 2
+    return entries.reshape(matrices.shape)
 
 
-def _symmetric(
-    numbers: Indices,
-    places: Indices,
-    values: Complexes,
-    count: int,
-    size: int,
-    is_hopping: int,
-    field: float,
-) -> Sparse:
-    """The entries as blocks, which are checked for their symmetries."""
-    grid = np.arange(size * size).reshape(size, size)
-    mirror, transpose = np.roll(grid, size // 2, (0, 1)).ravel(), grid.T.ravel()
-    is_used = np.bincount(places, minlength=size * size) > 0
-    is_used |= is_used[mirror]
-    is_used |= is_used[transpose] & (not is_hopping)
+def _joined(pieces: Sequence[Piece], is_hopping: bool, count: int, size: int) -> Sparse:
+    """The on-site or the hopping blocks of `count` slices."""
+    chosen = [piece for piece in pieces if piece.is_hopping == is_hopping]
+    is_used = np.zeros(size * size, bool)
+    for piece in chosen:
+        is_used[piece.places] = True
     (used,), slots = np.nonzero(is_used), np.cumsum(is_used) - 1
     entries = np.zeros((count, len(used)), np.complex128)
-    entries[numbers, slots[places]] = values
-    if not is_hopping:
-        adjoint = entries[:, slots[transpose[used]]].conj()
-        if np.abs(entries - adjoint).max(initial=0) > _ASYMMETRY * np.abs(entries).max(initial=0):
-            raise InputError(
-                f"at a field of {field:g} an on-site term of the model is not Hermitian; leave "
-                "any loss out of it, and give the solvers a dissipation"
-            )
-        entries = (entries + adjoint) / 2
-    return Sparse(_checked(entries, entries[:, slots[mirror[used]]], field), used)
+    for piece in chosen:
+        entries.ravel()[piece.slices * len(used) + slots[piece.places]] = piece.entries
+    return Sparse(entries, used)
 
 
 def _inverted(hopping: Sparse, size: int) -> tuple[Sparse, Floats]:
     """The inverse of each bond that has a good one, and which those are."""
-    is_new = np.append(True, (hopping.entries[1:] != hopping.entries[:-1]).any(axis=1))
     found = []
-    for entries in hopping.entries[is_new]:
+    for entries in hopping.entries:
         bond = np.zeros((size, size), np.complex128)
         bond.flat[hopping.places] = entries
         try:
@@ -268,21 +323,16 @@ def _inverted(hopping: Sparse, size: int) -> tuple[Sparse, Floats]:
         is_good = largest < 1e30 and largest * np.abs(bond).max() < _WORST_CONDITION
         (places,) = np.nonzero(inverse if is_good else [])
         found.append(Sparse(inverse[None, places], places))
-    entries, places = _on_shared_places(found)
-    which = np.cumsum(is_new) - 1
+    inverses = _stacked(found, np.zeros((len(found), 1), np.intp))
     has_inverse = np.array([float(len(one.places) > 0) for one in found])
-    return Sparse(entries[which, 0], places), has_inverse[which]
+    return Sparse(inverses.entries[0, :, 0], inverses.places), has_inverse
 
 
-def _on_shared_places(parts: Sequence[Sparse]) -> Sparse:
+def _stacked(parts: Sequence[Sparse], rows: Indices) -> Term:
+    """These rows of each part, on the places that any of them has."""
     places = np.unique(np.concatenate([part.places for part in parts]))
-    entries = np.zeros((len(parts), len(parts[0].entries), len(places)), np.complex128)
-    for into, part in zip(entries, parts, strict=True):
+    entries = np.zeros((*rows.shape, len(places)), np.complex128)
+    for into, part, own in zip(entries, parts, rows, strict=True):
         is_all = len(part.places) == len(places)
-        into[:, slice(None) if is_all else np.searchsorted(places, part.places)] = part.entries
-    return Sparse(entries, places)
-
-
-def _stacked(over_fields: Sequence[Sparse], rows: Indices) -> Term:
-    entries, places = _on_shared_places([Sparse(e[rows], places) for e, places in over_fields])
+        into[:, slice(None) if is_all else np.searchsorted(places, part.places)] = part.entries[own]
     return Term(Times.ONE, np.ones((1, 1, 1)), entries[None], places)

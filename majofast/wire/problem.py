@@ -184,7 +184,7 @@ class Problem:
         for end in map(ENDS.index, attached):
             if isinstance(wire, Nanowire) and wire.is_single_band:
                 channels = lead_self_energy(wire, mus[end], self.fields)[1]
-            elif isinstance(wire, Nanowire) and _crosses_band(wire, end, mus[end], self.fields):
+            elif _crosses_band(wire, end, mus[end], self.fields):
                 continue
             else:
                 if counted is None:
@@ -220,8 +220,10 @@ def only_nanowire(caller: str, wire: object, remedy: str) -> Nanowire:
     return instance("wire", wire, Nanowire)
 
 
-def _crosses_band(wire: Nanowire, end: int, mu: Floats | float, fields: Floats) -> bool:
-    """Whether μ lies between the energies at k = 0 and π of a lead's lowest band, if it has one."""
+def _crosses_band(wire: AnyWire, end: int, mu: Floats | float, fields: Floats) -> bool:
+    """Whether μ lies between the energies at k = 0 and π of a band of the lead, at a glance."""
+    if isinstance(wire, KwantWire):
+        return all(wire.lead_crosses_zero(end, field) for field in fields.tolist())
     filling = mu + np.abs(fields * wire.at_end("g_profile", end))
     return wire.subbands == 1 and bool(((filling > 1e-6) & (filling < 3.9 * wire.hopping)).all())
 

@@ -1,5 +1,7 @@
 """Kwant models as wires, against Kwant itself and dense LAPACK."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -147,6 +149,45 @@ def test_lanes_with_and_without_an_inverse_do_not_affect_each_other():
     assert np.array_equal(mf.ldos(wire, deltas, dissipation=0.1), alone)
 
 
+def kitaev(sites, contact=1.0, onsite=None, bond=-Z + 1j * Y):
+    """By default its bonds are singular. Its two leads touch it by the hopping `contact`."""
+    lattice, chain = kwant.lattice.chain(norbs=2), kwant.Builder()
+    chain[map(lattice, range(sites))] = onsite or (lambda site, mu: -mu * Z)
+    chain[lattice.neighbors()] = bond
+    chain[lattice(-1)] = chain[lattice(sites)] = 0 * Z
+    chain[lattice(-1), lattice(0)] = chain[lattice(sites), lattice(sites - 1)] = -contact * Z
+    lead = kwant.Builder(kwant.TranslationalSymmetry((-1,)), conservation_law=-Z)
+    lead[lattice(0)], lead[lattice.neighbors()] = 0 * Z, -Z
+    chain.attach_lead(lead)
+    chain.attach_lead(lead.reversed())
+    return chain
+
+
+def test_a_function_runs_once_for_each_field_and_only_if_it_takes_the_field(monkeypatch):
+    calls, reused = Counter(), np.zeros((2, 2))
+
+    def onsite(site, mu):
+        calls["onsite"] += 1
+        reused[:] = (0.1 * site.tag[0] - mu) * Z
+        return reused
+
+    def bond(to, start, delta):
+        calls["bond"] += 1
+        return -Z + 1j * delta * Y
+
+    monkeypatch.setattr("majofast.wire.kwant_wire._KEPT_BYTES", 0)
+    wire = mf.from_kwant(kitaev(6, onsite=onsite, bond=bond), "mu", {"delta": 0.4})
+    calls.clear()
+    mf.conductance(wire, np.linspace(0, 1, 20))
+    assert calls == {"onsite": 6 * 20}
+    h = wire.system.hamiltonian_submatrix(params={"mu": 0.7, "delta": 0.4})
+    near(mf.spectrum(wire, 0.7)[0], np.linalg.eigvalsh(h)[8:12], 1e-9)
+
+
+def chain_with(onsite):
+    return mf.from_kwant(kitaev(4, onsite=onsite), "mu")
+
+
 def square(size):
     lattice, system = kwant.lattice.square(norbs=2), kwant.Builder()
     system[(lattice(*tag) for tag in np.ndindex(size))] = lambda site, b: b * Z
@@ -162,6 +203,13 @@ def imported(**options):
     ("call", "message"),
     [
         (lambda: imported(orbital=(1, 1)), "not particle-hole symmetric"),
+        (
+            lambda: chain_with(lambda s, mu: 1e-3 * ONE if s.tag[0] else 1e8 * Z),
+            "not particle-hole",
+        ),
+        (lambda: chain_with(lambda s, mu: np.random.default_rng().normal() * Z), "arguments alone"),
+        (lambda: chain_with(lambda s, mu=0: mu * Z), "default values"),
+        (lambda: mf.splitting(chain_with(lambda s, mu: 1 if mu > 1 else Z), 2), "has the shape"),
         (lambda: imported(lead_pairing=0.1), "leads must be normal"),
         (lambda: imported(ends=(1, 1)), "at most one at each end"),
         (lambda: imported(ends=()), "which orbitals are electrons"),
