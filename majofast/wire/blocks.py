@@ -114,14 +114,16 @@ def nanowire_blocks(
     alpha, g, phase = (wire.profile(name)[ends] for name in ("alpha", "g_profile", "phase"))
     pairing = np.zeros(len(ends))
     pairing[barriers[0] : barriers[0] + wire.sites] = wire.pairing
+    # The rounding of π would split a junction's Majoranas, by more than a long wire does.
+    along_x, along_y = (part * (np.abs(part) > 1e-15) for part in (np.cos(phase), np.sin(phase)))
 
     onsite = [
         normal_term(bottom),
         normal_term(-one, times=Times.MU),
         normal_term(field, _short(g), Times.ZEEMAN),
         normal_term(mixing, _short(alpha)),
-        _pairing_term(flip, _short(pairing * np.cos(phase))),
-        _pairing_term(-1j * flip, _short(pairing * np.sin(phase))),
+        _pairing_term(flip, _short(pairing * along_x)),
+        _pairing_term(-1j * flip, _short(pairing * along_y)),
         normal_term(one, potentials[:, None])
         if potentials.ndim == 2
         else normal_term(np.kron(potentials[:, None], np.eye(2))),

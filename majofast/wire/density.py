@@ -64,7 +64,7 @@ def ldos(
 
     sizes, order = distinct_sizes(energies, wire)
     with problem.solver("Density of states", leads) as solver:
-        values = solver.local_density(sizes, dissipation)
+        values = problem.decided("ldos", solver.local_density(sizes, dissipation))
     values = values.reshape(*values.shape[:2], 2 * len(sizes), sites)
     labels = {"zeeman": problem.zeeman, "energy": energies, "position": wire.positions}
     return xr.DataArray(

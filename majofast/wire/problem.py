@@ -79,6 +79,16 @@ class Problem:
         """Results over (wires, points, ...) in the caller's order and shape."""
         return solved[:, self._order] if self.batched else solved[0][self._order]
 
+    def decided(self, what: str, solved: Floats) -> Floats:
+        """Refuses results over (wires, points, ...) that the general engine marked as infinite."""
+        if (marked := np.isinf(solved)).any():
+            raise InputError(
+                f"at zeeman={self.fields[np.argwhere(marked)[0, 1]]:g} a state at zero energy is "
+                f"so well hidden from the leads that rounding would decide the {what}; give a "
+                "dissipation, such as 1e-6 meV"
+            )
+        return solved
+
     def barriers(self, leads: Leads | None) -> tuple[int, ...]:
         """The sites that the solver has beyond each end of the wire."""
         if leads is None:
@@ -138,7 +148,7 @@ class Problem:
         wire = self.wire
         with Progress(label) as progress:
             if isinstance(wire, KwantWire) or not wire.is_single_band:
-                yield self._general_solver(leads, matched, progress.reach)
+                yield self.general_solver(leads, matched, progress.reach)
                 return
             potentials, pairing, barriers = self.with_barriers(leads)
             yield core.Call(
@@ -154,9 +164,10 @@ class Problem:
                 progress.reach,
             )
 
-    def _general_solver(
+    def general_solver(
         self, leads: Leads | None, matched: bool, report: Callable[[float], Any]
     ) -> GeneralSolver:
+        """The general engine, which solves any wire."""
         wire, fields = self.wire, self.fields
         points = np.tile([0, 0, 1, np.inf], (len(fields), 1))
         points[:, 0], points[:, 1] = fields, self.mus
@@ -188,7 +199,7 @@ class Problem:
                 continue
             else:
                 if counted is None:
-                    counted = self._general_solver(leads, matched, float).open_channels()
+                    counted = self.general_solver(leads, matched, float).open_channels()
                 channels = counted[:, end]
             if not (closed := channels == 0).any():
                 continue

@@ -1,6 +1,5 @@
 """Indicators of the phase at zero energy: visibility, ring invariant and decay length."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -18,7 +17,6 @@ from majofast.wire.problem import AnyWire, Problem, lead_self_energy, only_nanow
 # A solution that changes by less than this per site is a travelling wave, to the rounding of a
 # double root.
 _SLOWEST_DECAY = 1e-8
-_MOST_OPAQUE = 1e-6
 _TRAPPED_BELOW = 1e-6  # meV
 
 
@@ -36,8 +34,7 @@ def visibility(
     """The topological visibility TV = det r at zero energy: +1 trivial, -1 topological.
 
     Accurate to 1e-7. In short wires it depends on the leads, and a smooth potential at an end can
-    make it negative while the bulk is trivial. For a general wire it loses digits if a Majorana
-    couples to its lead by less than 1e-7 meV.
+    make it negative while the bulk is trivial.
 
     Parameters
     ----------
@@ -93,44 +90,23 @@ def solve_visibility(problem: Problem, leads: Leads, dissipation: float = 0.0) -
         wire = problem.wire
         if dissipation or isinstance(wire, KwantWire) or not wire.is_single_band:
             problem.check_leads(leads, matched=True)
-            if not dissipation:
-                _check_resolved(problem, leads)
-            return solver.scattering_summary(dissipation)[..., :2]
+            return problem.decided("visibility", solver.scattering_summary(dissipation)[..., :2])
         result = solver.visibility()[..., None].repeat(2, axis=-1)
         if np.isnan(result).any():
             problem.check_leads(leads, matched=True)
         if isinstance(wire.delta, tuple) and min(wire.delta) < 0 < max(wire.delta):
-            _redo_junction(problem, wire, leads, result)
+            _redo_junction(problem, leads, result)
         if wire.parent_gap and (normal := wire.parent_gaps(problem.fields) == 0).any():
             result[:, normal] = solver.scattering_summary(0.0)[:, normal, :2]
         return result
 
 
-def _redo_junction(problem: Problem, wire: Nanowire, leads: Leads, result: Floats) -> None:
+def _redo_junction(problem: Problem, leads: Leads, result: Floats) -> None:
     """A sign change traps two zero modes of one sector, whose tails the recursion rounds away."""
-    mus = np.broadcast_to(problem.mus, problem.fields.shape)
-    leads = replace(leads.metallic(wire), mu=leads.mu)  # one barrier height for every μ
-    for row, point in np.argwhere(solve_levels(problem, 1)[0][..., 0] < _TRAPPED_BELOW):
-        here, field = replace(wire, mu=mus[point]), problem.fields[point]
-        result[row, point] = _by_banded_solve(
-            here, field, problem.potentials[row], leads.matched(here, field), 0.0, 0
-        )
-
-
-def _check_resolved(problem: Problem, leads: Leads) -> None:
-    """The general engine cannot tell which is weaker, if a splitting and a barrier both vanish."""
-    wire = problem.wire
-    if isinstance(wire, KwantWire):
-        return
-    for end, contact in enumerate(leads.contacts):
-        excess = max(contact.height(wire, end) - np.min(problem.mus, initial=np.inf), 0)
-        passed = np.exp(-2 * contact.barrier_sites * np.arccosh(1 + excess / (2 * wire.hopping)))
-        if passed < _MOST_OPAQUE and (solve_levels(problem, 1)[0] < 1e-10).any():
-            raise InputError(
-                f"the {ENDS[end]} barrier passes about {passed:.0e} and the splitting is below "
-                "1e-10 meV, so rounding would decide this wire's visibility; lower the barrier, or "
-                "use ring_invariant"
-            )
+    if (is_trapped := solve_levels(problem, 1)[0][..., 0] < _TRAPPED_BELOW).any():
+        redone = problem.general_solver(leads, True, float).scattering_summary(0.0)
+        result[is_trapped] = redone[is_trapped, :2]
+        problem.decided("visibility", result)
 
 
 def _ring(caller: str, problem: Problem) -> Problem:

@@ -76,7 +76,7 @@ def solve_conductance(
             values = solver.thermal_conductances(ascending, thermal_energy, dissipation)[0]
         else:
             sizes, order = distinct_sizes(biases, problem.wire)
-            values = solver.conductances(sizes, dissipation)
+            values = problem.decided("conductance", solver.conductances(sizes, dissipation))
             values = values.reshape(*values.shape[:2], 2 * len(sizes), 4)
     dims, wire = (*problem.dims, "bias"), problem.wire
     return xr.Dataset(
@@ -111,4 +111,5 @@ def thermal_conductance(
         raise InputError("heat needs a lead at each end to flow between; use Leads(ends='both')")
     dissipation = number("dissipation", dissipation, 0, unit="meV")
     with problem.solver("Thermal conductance", leads) as solver:
-        return problem.as_asked(solver.scattering_summary(dissipation)[..., 2])
+        heat = solver.scattering_summary(dissipation)[..., 2]
+    return problem.as_asked(problem.decided("thermal conductance", heat))

@@ -163,6 +163,38 @@ def kitaev(sites, contact=1.0, onsite=None, bond=-Z + 1j * Y):
     return chain
 
 
+@pytest.mark.parametrize("sites", [20, 50, 300])
+@pytest.mark.parametrize("ratio", [0.3, 1, 3])
+def test_weak_contacts_against_the_limit_of_two_majoranas(sites, ratio):
+    """They couple to each other by `ratio` times as much as to their leads."""
+    weight = 1 - 0.25**2  # of a Majorana on its end site, at μ = 0.5
+    coupling = 2 * weight * 0.25**sites
+    wire = mf.from_kwant(kitaev(sites, np.sqrt(coupling / ratio / weight)), "mu")
+    near(mf.visibility(wire, 0.5), (ratio**2 - 1) / (ratio**2 + 1), 1e-9)
+    near(mf.conductance(wire, 0.5).g_ll, 2 / (ratio**2 + 1), 1e-9)
+    near(mf.thermal_conductance(wire, 0.5), 4 * ratio**2 / (ratio**2 + 1) ** 2, 1e-9)
+
+
+@pytest.mark.usefixtures("every_instruction_set")
+@pytest.mark.parametrize("contact", [1e-4, 1e-10, 1e-100])
+def test_majoranas_that_do_not_overlap_at_all_show_through_any_contact(contact):
+    wire = mf.from_kwant(kitaev(12, contact), "mu")
+    near(mf.visibility(wire, 0.0), -1, 1e-9)
+    near(mf.conductance(wire, 0.0).g_ll, 2, 1e-9)
+
+
+def test_a_result_that_rounding_decides_is_refused():
+    # At a parity crossing the Majoranas' coupling is only what rounding leaves of it.
+    crossing = 2 * np.sqrt(1 - 0.3**2) * np.cos(np.pi * 3 / 11)
+    wire = mf.from_kwant(kitaev(10, 1e-8, bond=-Z + 0.3j * Y), "mu")
+    near(mf.visibility(wire, crossing + 1e-6), 1, 1e-9)
+    for solve in (mf.visibility, mf.conductance, mf.thermal_conductance):
+        with pytest.raises(mf.InputError, match="rounding would decide"):
+            solve(wire, crossing)
+    with pytest.raises(mf.InputError, match="rounding would decide"):
+        mf.visibility(mf.from_kwant(kitaev(10, 0.0), "mu"), 0.0)
+
+
 def test_a_function_runs_once_for_each_field_and_only_if_it_takes_the_field(monkeypatch):
     calls, reused = Counter(), np.zeros((2, 2))
 

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag, eig_banded, hessenberg
 
 import majofast as mf
 from majofast.wire.levels import solve_levels
-from majofast.wire.problem import Problem
+from majofast.wire.problem import Problem, lead_self_energy
 
 CASES = json.loads(Path(__file__).with_name("general.json").read_text())
 PROBE = mf.Leads(mu=(6.0, 4.0), barrier_sites=(1, 2), barrier_height=3.0)
@@ -70,11 +70,15 @@ def matrix(wire, zeeman, potential, energy=0.0, closing=0):
     return block_diag(*map(site, range(count))) + hops + hops.conj().T
 
 
-def pfaffian_sign(h):
-    """From an orthogonal reduction of the real, antisymmetric form of H."""
+def between_majoranas(h):
     site = np.array([[1, 1j, 0, 0], [0, 0, 1, 1j], [0, 0, 1, -1j], [-1, 1j, 0, 0]])
     turn = np.kron(np.eye(len(h) // 4), site)
-    reduced, basis = hessenberg((turn.conj().T @ h @ turn).imag, calc_q=True)
+    return (turn.conj().T @ h @ turn).imag / 2
+
+
+def pfaffian_sign(h):
+    """From an orthogonal reduction of the real, antisymmetric form of H."""
+    reduced, basis = hessenberg(between_majoranas(h), calc_q=True)
     return np.prod(np.sign(reduced.diagonal(1)[::2])) * np.sign(np.linalg.det(basis))
 
 
@@ -255,6 +259,76 @@ def test_a_long_wire_keeps_its_majoranas():
     near([state.majorana_left[0, :1000].sum(), state.majorana_right[0, -1000:].sum()], 1, 1e-6)
 
 
+def exact_visibility(many_digits, wire, zeeman, potential, lead_mu, loss):
+    """det(H + Σ_L† + Σ_R) / det(H + Σ_L + Σ_R) in 150 digits, for leads that feel no field."""
+    closed = between_majoranas(matrix(wire, zeeman, potential))
+    closed = (closed - closed.T) / 2 - (loss or 1e-70) * np.eye(len(closed))
+    (electrons,), _ = lead_self_energy(mf.Nanowire(1, spacing=wire.spacing), lead_mu, np.zeros(1))
+    sigma = block_diag(electrons, -electrons.conj())
+    sigma[2:, 2:] = -Y @ electrons.conj() @ Y
+    # The leads act on one more site at each end, which is their own.
+    cell = np.kron(Z, ONE) * (2 * wire.hopping - lead_mu)
+    whole = np.pad(closed, 4)
+    for first in (0, len(closed)):
+        whole[first : first + 4, first + 4 : first + 8] = closed[:4, 4:8]
+        whole[first + 4 : first + 8, first : first + 4] = closed[4:8, :4]
+    whole[-4:, -4:] = between_majoranas(cell + sigma)
+    pivots = []
+    for left in (sigma.conj().T, sigma):
+        whole[:4, :4] = between_majoranas(cell + left)
+        rows = [{c: row[c] for c in np.flatnonzero(row).tolist()} for row in whole]
+        pivots.append(list(many_digits.pivots(rows)))
+    return float(np.prod([above / below for above, below in zip(*pivots, strict=True)]))
+
+
+@pytest.mark.usefixtures("every_instruction_set")
+@pytest.mark.parametrize(("jump", "loss", "wall"), [(0, 0, 14), (2, 0, 10), (0, 1e-15, 18)])
+def test_majoranas_behind_opaque_walls_against_150_digits(many_digits, jump, loss, wall):
+    sites = np.arange(130)
+    inside, fields = abs(sites - 64.5) < 60, [0.9, 1.2, 1.5]
+    wire = mf.Nanowire(
+        7.8, spacing=60, mu=0.3, delta=0.5, field_angle=(0.1, 0.4), g_profile=1.0 * inside
+    )
+    wire = replace(wire, phase=jump * (sites > 50))
+    potential = mf.gaussian_disorder(wire, 0.1) + wall * ~inside
+    exact = [exact_visibility(many_digits, wire, field, potential, 1.0, loss) for field in fields]
+    assert 0.01 < np.abs(exact).min() < 0.99
+    near(
+        mf.visibility(wire, fields, potential, leads=mf.Leads(mu=1), dissipation=loss), exact, 1e-9
+    )
+
+
+@pytest.mark.parametrize(("length", "wall"), [(30, 30), (60, 1e4)])
+def test_a_visibility_beyond_rounding_agrees_with_the_fast_engine(length, wall):
+    wire, fields = mf.Nanowire(length, spacing=20), np.linspace(1.1, 2, 6)
+    potential = mf.gaussian_disorder(wire, 0.3) + wall * np.isin(range(wire.sites), [0, 1, 2])
+    potential += potential[::-1]
+    expected = mf.visibility(wire, fields, potential)
+    assert expected.min() < -0.9
+    near(mf.visibility(on_general_engine(wire), fields, potential), expected, 1e-7)
+
+
+def test_a_long_π_junction_in_both_engines(many_digits):
+    beyond = np.arange(3000) >= 1200
+    flipped = mf.Nanowire(60, spacing=20, delta=np.where(beyond, -0.2, 0.2))
+    given, leads = (1.690909, mf.gaussian_disorder(flipped, 1)), mf.Leads(mu=3, barrier_sites=0)
+    exact = many_digits.visibility(flipped, *given, leads)
+    assert abs(exact) < 0.9
+    for wire in (flipped, mf.Nanowire(60, spacing=20, phase=np.pi * beyond)):
+        near(mf.visibility(wire, *given, leads=leads), exact, 1e-7)
+
+
+@pytest.mark.parametrize("length", [2, 16, 60])
+@pytest.mark.parametrize("end", ["left", "right"])
+def test_one_lead_sees_the_dip_at_zero_bias_however_narrow(length, end):
+    """With one channel, det r = 1 allows no Andreev reflection."""
+    wire = mf.Nanowire(length, spacing=40, field_angle=(0.05, 0.3))
+    given, leads = (wire, 1.4, mf.gaussian_disorder(wire, 0.3)), mf.Leads(mu=0.5, ends=end)
+    found = mf.conductance(*given, bias=[0, 5e-17, 1e-6], leads=leads)[f"g_{end[0] * 2}"][0]
+    near(found[:2], 0, 1e-9)
+    near(found[2], 2 * (length > 2), 1e-2)
+
+
 @pytest.mark.parametrize("alpha", [0.0, 0.5])
 @pytest.mark.parametrize("offset", [0, 1e-13, -1e-13, 1e-10, -1e-10, 1e-7, -1e-7, 1e-4])
 def test_leads_at_band_edges_crossings_and_degeneracies(alpha, offset):
@@ -419,7 +493,7 @@ STRIP, UNEVEN = mf.Nanowire(0.05, subbands=2, width=0.1), mf.Nanowire(0.02, alph
             ),
             "one band",
         ),
-        (lambda: mf.visibility(LONG, 1.4, leads=OPAQUE), "rounding would decide"),
+        (lambda: mf.ldos(LONG, 1.4, leads=mf.Leads(ends="left")), "rounding would decide the ldos"),
         (lambda: STRIP.critical_field, "formula for one band"),
         (lambda: UNEVEN.coherence_length(), "one alpha"),
         (lambda: mf.bulk_gap(UNEVEN, 1), "bulk_gap needs one alpha"),

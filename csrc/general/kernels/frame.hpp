@@ -11,12 +11,13 @@ namespace majofast::MAJOFAST_ISA::slices {
 
 class Frame {
  public:
-  // With `keeps_start`, the frame also knows each solution on the site where it began.
+  // With `keeps_start`, the frame also knows each solution on the site where it began, and has
+  // the `probe`.
   Frame(Blocks& blocks, Arena& arena, bool keeps_start)
       : blocks_(blocks),
         size_(blocks.size),
         area_(size_ * size_),
-        rows_((keeps_start ? 3 : 2) * size_),
+        rows_(keeps_start ? 3 * size_ + 1 : 2 * size_),
         state_(arena.take<Complex>(rows_ * size_)),
         residual_(arena.take<Complex>(area_)),
         spare_(arena.take<Complex>(11 * area_)) {}
@@ -29,13 +30,18 @@ class Frame {
   // On the first site, divided by 2^exponent
   Complex* at_start() const { return state_ + 2 * area_; }
   Vec exponent() const { return as_numbers(exponent_); }
+  // One row: a random sum of each solution over the sites behind. It is large if a solution has
+  // decayed on its way here, as it does behind a trapped state.
+  Complex* probe() const { return state_ + 3 * area_; }
+  // The largest square that the probe has had, in an orthonormal frame
+  Vec trapped() const { return trapped_; }
   // Free between steps
   Complex* spare() const { return spare_; }
 
   void start(const Complex* sigma) {
     for (int i = 0; i < rows_ * size_; ++i) state_[i] = {splat(i % area_ % (size_ + 1) == 0)};
     copy(sigma, area_, behind());
-    exponent_ = Mask{};
+    exponent_ = Mask{}, trapped_ = Vec{};
   }
 
   // What is left of site j's equation without the sites ahead
@@ -76,7 +82,7 @@ class Frame {
     if (any(~is_regular)) cross_singular_bond<kLeftwards>(hopping, ~is_regular);
     const Mask is_due =
         j % kLongestStretch == 0 ? kAllLanes : (largest > kMostGrowth) | ~is_regular;
-    if (any(is_due)) rebase(is_due);
+    if (any(is_due)) rebase(j, is_due);
   }
 
  private:
@@ -99,6 +105,10 @@ class Frame {
         blocks_.chain.hopping, hopping, size_,
         [&](int row, int column, Complex entry) { wide[row][size_ + column] = entry; });
     triangulate(wide, size_);
+    // If the equations lack rank, a solution ends here altogether, and the probe would miss it.
+    for (int r = 0; r < size_; ++r) {
+      trapped_ = max(trapped_, chosen ? reciprocal(squared_size(wide[r][r])) : Vec{});
+    }
     for (int r = 0; r < rows_; ++r) {
       for (int c = 0; c < size_; ++c) {
         Complex& entry = state_[r * size_ + c];
@@ -107,25 +117,41 @@ class Frame {
     }
   }
 
-  void rebase(Mask chosen) {
+  void rebase(Index j, Mask chosen) {
     const int count = rows_ * size_;
     const bool is_partial = any(~chosen);
     if (is_partial) copy(state_, count, spare_);
     orthonormalise({state_, rows_, size_}, 2 * size_, residual_);
-    Vec largest = splat(1e-200);
-    for (int i = 2 * area_; i < count; ++i) {
-      largest = max(largest, larger_size(state_[i].re, state_[i].im));
-    }
-    const Mask shift = exponent_of(largest);
-    for (int i = 2 * area_; i < count; ++i) state_[i] = inverse_power(shift) * state_[i];
-    exponent_ += shift & chosen;
+    if (rows_ > 2 * size_) rescale_start(chosen), feed_probe(j, chosen);
     for (int i = 0; is_partial && i < count; ++i) state_[i] = choose(chosen, state_[i], spare_[i]);
+  }
+
+  void rescale_start(Mask chosen) {
+    Complex* start = at_start();
+    Vec largest = splat(1e-200);
+    for (int i = 0; i < area_; ++i) largest = max(largest, larger_size(start[i].re, start[i].im));
+    const Mask shift = exponent_of(largest);
+    for (int i = 0; i < area_; ++i) start[i] = inverse_power(shift) * start[i];
+    exponent_ += shift & chosen;
+  }
+
+  void feed_probe(Index j, Mask chosen) {
+    Vec square = {};
+    auto bits = static_cast<unsigned long long>(j + 1);
+    for (Complex* entry = probe(); entry < probe() + size_; ++entry) {
+      square += squared_size(*entry);
+      bits = (bits ^ bits >> 29) * 0x9E3779B97F4A7C15;
+      entry->re += 0x1p-15 * static_cast<short>(bits >> 48);
+      entry->im += 0x1p-15 * static_cast<short>(bits >> 32);
+    }
+    trapped_ = chosen ? max(trapped_, square) : trapped_;
   }
 
   Blocks& blocks_;
   const int size_, area_, rows_;
   Complex *const state_, *const residual_, *const spare_;
   Mask exponent_ = {};
+  Vec trapped_ = {};
 };
 
 }  // namespace majofast::MAJOFAST_ISA::slices

@@ -7,7 +7,7 @@ namespace majofast::MAJOFAST_ISA::slices {
 
 inline void green_at_ends(const general::Chain& chain, const general::Lanes& lanes,
                           const general::Workspace& work, const double* self_energies,
-                          double* result, double (*exponents)[kMaxWidth]) {
+                          double* result, general::Sweep* sweeps) {
   Arena arena(work.memory);
   Blocks blocks(chain, lanes, work, arena);
   Frame frame(blocks, arena, true);
@@ -20,7 +20,7 @@ inline void green_at_ends(const general::Chain& chain, const general::Lanes& lan
     for (Index j = 0; j < last; ++j) end ? frame.step<false>(j) : frame.step<true>(last - j);
 
     // A source on the last site picks the combination of the columns whose residual it is.
-    const Dense stack = {frame.spare(), 3 * size, size};
+    const Dense stack = {frame.spare(), 3 * size + 1, size};
     copy(frame.residual(end * last), area, stack[0]);
     for (int i = 0; i < area; ++i) {
       const Complex sigma = sigmas[end * area + i], *from = frame.here() + i % size * size;
@@ -29,9 +29,13 @@ inline void green_at_ends(const general::Chain& chain, const general::Lanes& lan
     }
     copy(frame.here(), area, stack[size * (1 + end)]);
     copy(frame.at_start(), area, stack[size * (2 - end)]);
+    copy(frame.probe(), size, stack[3 * size]);
     divide_by_top(stack);
     copy(stack[size], 2 * area, green + 2 * end * area);
-    store(exponents[end], frame.exponent());
+    Vec square = {};
+    for (int c = 0; c < size; ++c) square += squared_size(stack[3 * size][c]);
+    store(sweeps[end].exponent, frame.exponent());
+    store(sweeps[end].trapped, max(frame.trapped(), square));
   }
 }
 

@@ -80,6 +80,14 @@ struct Inertia {
   double growth[kMaxWidth];                         // the largest pivot
 };
 
+// What else the way to one end has found
+struct Sweep {
+  double exponent[kMaxWidth];
+  // About 1 over the distance from the energy to the nearest resonance, its width included. It
+  // multiplies the rounding of the Green's function, and is NaN after an overflow.
+  double trapped[kMaxWidth];
+};
+
 // The blocks below are [row][column][real, imaginary][width], in units of `Chain::unit`.
 struct Kernels {
   int width;
@@ -90,7 +98,7 @@ struct Kernels {
   // `sigmas` are the self-energies on the first and the last site. `green` gets (H + Σ - z)⁻¹ as
   // [source's end][observed end]. Its blocks between different ends lack a factor 2^exponent.
   void (*green_at_ends)(const Chain&, const Lanes&, const Workspace&, const double* sigmas,
-                        double* green, double (*exponents)[kMaxWidth]);
+                        double* green, Sweep* sweeps);
 
   // Of electrons and of holes, as [sites][2][width], per meV. `frames` holds one for each stretch
   // of sites and one for each site of a stretch.

@@ -21,21 +21,19 @@ class Ends {
     entry[0] = value.real(), entry[model_.kernels->width] = value.imag();
   }
 
+  Matrix sigma(int lane, int end) const { return read(sigmas_, lane, end); }
+
   void solve(const Lanes& lanes) {
     model_.kernels->green_at_ends(model_.chain, lanes, *space_, sigmas_.data(), green_.data(),
-                                  exponents_);
+                                  sweeps_);
   }
 
   // A block of (H + Σ - z)⁻¹ is this, times 2^exponent.
-  Matrix green(int lane, int to, int from) const {
-    return Matrix(model_.chain.block, model_.chain.block, [&](int row, int column) {
-      const double* entry = green_.data() + offset(lane, 2 * from + to, row, column);
-      return Number(entry[0], entry[model_.kernels->width]);
-    });
-  }
+  Matrix green(int lane, int to, int from) const { return read(green_, lane, 2 * from + to); }
   double exponent(int lane, int to, int from) const {
-    return to == from ? 0 : exponents_[from][lane];
+    return to == from ? 0 : sweeps_[from].exponent[lane];
   }
+  double trapped(int lane, int from) const { return sweeps_[from].trapped[lane]; }
 
   const Workspace& workspace() const { return *space_; }
   const double* sigmas() const { return sigmas_.data(); }
@@ -46,10 +44,17 @@ class Ends {
     return ((number * size + row) * size + column) * 2 * model_.kernels->width + lane;
   }
 
+  Matrix read(const Scratch& blocks, int lane, int number) const {
+    return Matrix(model_.chain.block, model_.chain.block, [&](int row, int column) {
+      const double* entry = blocks.data() + offset(lane, number, row, column);
+      return Number(entry[0], entry[model_.kernels->width]);
+    });
+  }
+
   const Model& model_;
   ThreadSpace space_;
   Scratch sigmas_, green_;
-  double exponents_[2][kMaxWidth] = {};
+  Sweep sweeps_[2] = {};
 };
 
 }  // namespace majofast::general

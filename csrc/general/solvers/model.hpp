@@ -74,6 +74,22 @@ struct Model {
   Index block_doubles() const { return 2 * chain.block * chain.block * kernels->width; }
 };
 
+// Between Majorana operators, two for each electron, a block of H is iA with A real. Calls
+// `take(row, column, entry of A, size of the terms in it)`.
+template <class Take>
+void for_each_majorana_pair(const Matrix& h, Take take) {
+  const int half = h.rows() / 2;
+  for (int r = 0; r < half; ++r) {
+    for (int c = 0; c < half; ++c) {
+      const Number sum = h[r][c] + h[r][half + c], difference = h[r][c] - h[r][half + c];
+      const double parts[] = {sum.imag(), difference.real(), -sum.real(), difference.imag()};
+      double size = 0;
+      for (const double part : parts) size = std::max(size, std::abs(part));
+      for (int k = 0; k < 4; ++k) take(2 * r + k / 2, 2 * c + k % 2, parts[k], size);
+    }
+  }
+}
+
 // What a thread needs to call the kernels.
 class ThreadSpace {
  public:

@@ -7,10 +7,19 @@
 #include "ends.hpp"
 #include "leads.hpp"
 #include "solvers.hpp"
+#include "solvers/accuracy.hpp"
 #include "solvers/thermal.hpp"
+#include "zero_energy.hpp"
 
 namespace majofast::general {
 namespace {
+
+// In meV. It is what a grid such as linspace(-1, 1, n) may leave of zero.
+constexpr double kAsGoodAsZero = 1e-14;
+// Values of `Sweep::trapped` at which rounding nears 1e-8 of a result, and 1e-3.
+constexpr double kBlurred = 1e6, kSwamped = 1e11;
+// Rounding decides a result that moves by more than the second if H changes by the first.
+constexpr double kNudge = 4 * kEpsilon, kMostDoubt = 1e-3;
 
 // Both leads' contacts for electrons. That of a missing lead is empty.
 std::array<Contact, 2> contacts_at(const Model& model, Index point, double energy) {
@@ -39,7 +48,10 @@ std::array<Contact, 2> contacts_at(const Model& model, Index point, double energ
 class Scatterer {
  public:
   Scatterer(const Model& model, double dissipation, const Checkpoint& checkpoint)
-      : model_(model), dissipation_(dissipation), ends_(model, checkpoint) {
+      : model_(model),
+        dissipation_(dissipation),
+        checkpoint_(checkpoint),
+        ends_(model, checkpoint) {
     for (auto& lane : couplings_) {
       for (Matrix& coupling : lane) coupling = Matrix(model.chain.block, model.chain.block);
     }
@@ -75,34 +87,76 @@ class Scatterer {
     ends_.solve(model_.lanes(jobs, dissipation_));
   }
 
-  // A block of S
-  Matrix amplitudes(int lane, int to, int from) const {
-    const Matrix s = couplings_[lane][to] * ends_.green(lane, to, from) * couplings_[lane][from];
-    const Number factor = {0, std::exp2(ends_.exponent(lane, to, from))};
-    return Matrix(s.rows(), s.rows(), [&](int r, int c) {
-      return factor * s[r][c] + static_cast<double>(to == from && r == c);
-    });
+  Scattering scattering(int lane) const {
+    Scattering result;
+    for (int k = 0; k < 4; ++k) {
+      const int to = k / 2, from = k % 2;
+      Matrix s = couplings_[lane][to] * ends_.green(lane, to, from) * couplings_[lane][from];
+      const Number factor = {0, std::exp2(ends_.exponent(lane, to, from))};
+      for (int i = 0; i < s.rows() * s.rows(); ++i) s[0][i] *= factor;
+      for (int i = 0; to == from && i < s.rows(); ++i) s[i][i] += 1;
+      result.blocks[k] = std::move(s);
+    }
+    return result;
   }
 
-  // All of S, by blocks, as a row of `AmplitudeSource`
-  void write(int lane, const AmplitudeWeights& formula, double* row) const {
-    const int area = model_.chain.block * model_.chain.block;
-    for (int k = 0; k < 4; ++k) {
-      const Matrix s = amplitudes(lane, k / 2, k % 2);
-      for (int i = 0; i < area; ++i) {
-        row[k * area + i] = s[0][i].real(), row[formula.count() + k * area + i] = s[0][i].imag();
-      }
+  // Whether a state at zero energy is so well trapped that it magnifies rounding beyond `limit`.
+  bool traps(const Job& job, int lane, double limit) const {
+    const auto exceeds = [&](int end) {
+      return model_.leads[end] && !(ends_.trapped(lane, end) < limit);
+    };
+    return job.energy < kAsGoodAsZero && (exceeds(0) || exceeds(1));
+  }
+
+  // The array `formula(S)`. An entry is infinite if rounding decides it.
+  template <class Formula>
+  auto results(const Job& job, int lane, Formula formula) const {
+    if (!traps(job, lane, kBlurred)) return formula(scattering(lane));
+    const std::array<EndTerms, 2> terms = {
+        {{ends_.sigma(lane, 0), couplings_[lane][0]}, {ends_.sigma(lane, 1), couplings_[lane][1]}}};
+    if (std::isnan(terms[0].sigma[0][0].real() + terms[1].sigma[0][0].real())) {
+      return formula(scattering(lane));  // a lead has no modes
     }
+    const auto with_nudge = [&](double nudge) {
+      return formula(scattering_at_zero(model_, job, dissipation_, terms, nudge, checkpoint_));
+    };
+    auto values = with_nudge(0);
+    if (!traps(job, lane, kSwamped)) return values;
+    const auto others = with_nudge(kNudge);
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      if (!(std::abs(values[k] - others[k]) < kMostDoubt)) values[k] = kInfinity;
+    }
+    return values;
   }
 
  private:
   const Model& model_;
   double dissipation_;
+  const Checkpoint& checkpoint_;
   Ends ends_;
   Job known_ = {0, -1};
   std::array<Contact, 2> contacts_[2];  // at the known job's energy, and at its negative
   Matrix couplings_[kMaxWidth][2];
 };
+
+// All of S, by blocks, as a row of `AmplitudeSource`
+void write(const Scattering& s, const AmplitudeWeights& formula, double* row) {
+  for (const Matrix& block : s.blocks) {
+    for (int i = 0; i < block.rows() * block.rows(); ++i, ++row) {
+      row[0] = block[0][i].real(), row[formula.count()] = block[0][i].imag();
+    }
+  }
+}
+
+std::array<double, kSummaryEntries> summary(const Scattering& s) {
+  const auto visibility = [&](const Matrix& reflection) {
+    return s.has_hidden_mode ? kInfinity : std::clamp(determinant(reflection).real(), -1.0, 1.0);
+  };
+  const Matrix& through = s.blocks[1];
+  double heat = 0;
+  for (int i = 0; i < through.rows() * through.rows(); ++i) heat += square(through[0][i]);
+  return {visibility(s.blocks[0]), visibility(s.blocks[3]), heat};
+}
 
 // A hole at +energy is an electron at -energy.
 AmplitudeWeights conductance_formula(int block) {
@@ -134,15 +188,8 @@ void scattering_summary(const Execution& execution, const Model& model, double d
                                                                       Index first) mutable {
       scatterer.solve(jobs);
       for (int lane = 0; lane < std::ssize(jobs); ++lane) {
-        double* summary = result + (first + lane) * kSummaryEntries;
-        for (int end = 0; end < 2; ++end) {
-          const double value = determinant(scatterer.amplitudes(lane, end, end)).real();
-          summary[end] = std::clamp(value, -1.0, 1.0);
-        }
-        const Matrix through = scatterer.amplitudes(lane, 0, 1);
-        summary[2] = 0;
-        for (int i = 0; i < through.rows() * through.rows(); ++i)
-          summary[2] += square(through[0][i]);
+        std::ranges::copy(scatterer.results(jobs[lane], lane, summary),
+                          result + (first + lane) * kSummaryEntries);
       }
     };
   });
@@ -156,9 +203,13 @@ void conductances(const Execution& execution, const Model& model, std::span<cons
             row = std::vector<double>(2 * formula.count())](std::span<const Job> jobs,
                                                             Index first) mutable {
       scatterer.solve(jobs);
+      const auto matrix = [&](const Scattering& s) {
+        write(s, formula, row.data());
+        return formula(row.data());
+      };
       for (int lane = 0; lane < std::ssize(jobs); ++lane) {
-        scatterer.write(lane, formula, row.data());
-        std::ranges::copy(formula(row.data()), result + (first + lane) * kConductances);
+        std::ranges::copy(scatterer.results(jobs[lane], lane, matrix),
+                          result + (first + lane) * kConductances);
       }
     };
   });
@@ -180,7 +231,7 @@ Index thermal_conductances(const Execution& execution, const Model& model,
           jobs[lane] = model.job(curve, energies[first + lane]);
         scatterer->solve({jobs, jobs + count});
         for (int lane = 0; lane < count; ++lane) {
-          scatterer->write(lane, formula, rows + 2 * (first + lane) * formula.count());
+          write(scatterer->scattering(lane), formula, rows + 2 * (first + lane) * formula.count());
         }
       }
     };
@@ -208,6 +259,14 @@ void local_density(const Execution& execution, const Model& model, std::span<con
         for (Index j = 0; j < sites; ++j) {
           result[(2 * first + row) * sites + j] = values[2 * width * j];
         }
+      }
+      const auto is_zero = [](const Job& job) { return job.energy < kAsGoodAsZero; };
+      const bool is_broadened = dissipation > 1e3 * model.chain.unit / kSwamped;
+      if (is_broadened || std::ranges::none_of(jobs, is_zero)) return;
+      scatterer.solve(jobs);
+      for (int lane = 0; lane < std::ssize(jobs); ++lane) {
+        if (!scatterer.traps(jobs[lane], lane, kSwamped)) continue;
+        std::fill_n(result + 2 * (first + lane) * sites, 2 * sites, kInfinity);
       }
     };
   });

@@ -24,18 +24,10 @@ class Window {
 
   // Adds a block of H and its adjoint.
   void add(Group from, Group to, const Matrix& h, double factor) {
-    const int half = block_ / 2;
-    for (int r = 0; r < half; ++r) {
-      for (int c = 0; c < half; ++c) {
-        const Number sum = factor * (h[r][c] + h[r][half + c]);
-        const Number difference = factor * (h[r][c] - h[r][half + c]);
-        const double parts[] = {sum.imag(), difference.real(), -sum.real(), difference.imag()};
-        for (int k = 0; k < 4; ++k) {
-          const int i = from * block_ + 2 * r + k / 2, j = to * block_ + 2 * c + k % 2;
-          at(i, j) += parts[k], at(j, i) -= parts[k];
-        }
-      }
-    }
+    for_each_majorana_pair(h, [&](int r, int c, double entry, double) {
+      const int i = from * block_ + r, j = to * block_ + c;
+      at(i, j) += factor * entry, at(j, i) -= factor * entry;
+    });
   }
 
   // Eliminates a site's worth, and moves on by one site.

@@ -25,6 +25,7 @@ void slowest_decay(const Execution& execution, const Model& model, double* resul
 // The open electron channels of the two leads at zero energy, over the points alone
 void open_channels(const Execution& execution, const Model& model, double* result);
 
+// At zero energy, a result that rounding would decide is infinite.
 void scattering_summary(const Execution& execution, const Model& model, double dissipation,
                         double* result);
 void conductances(const Execution& execution, const Model& model, std::span<const double> energies,
