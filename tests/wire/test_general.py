@@ -447,6 +447,13 @@ def test_a_level_takes_few_counts():
     assert taken["precise_counts"] < 0.2 * len(fields)
 
 
+def test_a_long_wire_takes_few_counts_too():
+    wire, fields = mf.Nanowire(200, spacing=25, field_angle=(0.1, 0.5)), np.linspace(0, 0.6, 33)
+    taken = solve_levels(Problem(wire, fields, mf.gaussian_disorder(wire, 0.6), threads=1), 1)[1]
+    assert taken["counts"] < 20 * len(fields)  # a parabola alone takes 30
+    assert taken["precise_counts"] < 0.5 * len(fields)
+
+
 def test_disorder_across_the_strip_has_the_variances_of_white_noise():
     wire = mf.Nanowire(400.0, subbands=3, width=0.1)
     potential = mf.gaussian_disorder(wire, 2.0, across="random")

@@ -2,7 +2,7 @@
 // block factorisation D_j = H_jj - E - T† D_j-1⁻¹ T.
 //
 // Lanes cannot pivot, so the error is the rounding of the largest pivot, which is reported. Behind
-// a Majorana that grows as 1/E, and the solver then counts again in double-double precision.
+// a Majorana that grows as 1/E, and then needs double-double precision.
 #pragma once
 
 #include "kernels/double_double.hpp"
@@ -26,6 +26,11 @@ MAJOFAST_INLINE PreciseComplex mul_add(Complex a, PreciseComplex b, PreciseCompl
   return mul_add(PreciseComplex{a.re, a.im}, b, c);
 }
 
+template <class Vector>
+MAJOFAST_INLINE Vector blend(Mask first, Vector a, Vector b) {
+  return (Vector)((first & (Mask)a) | (~first & (Mask)b));
+}
+
 struct Pivots {
   Mask negative = {}, exponent = {};
   Vec mantissa = splat(1), largest = {};
@@ -36,6 +41,11 @@ struct Pivots {
     mantissa *= pivot;
     const Mask shift = exponent_of(mantissa);
     mantissa *= inverse_power(shift), exponent += shift;
+  }
+
+  MAJOFAST_INLINE void take_from(const Pivots& other, Mask chosen) {
+    *this = {blend(chosen, other.negative, negative), blend(chosen, other.exponent, exponent),
+             blend(chosen, other.mantissa, mantissa), blend(chosen, other.largest, largest)};
   }
 };
 
@@ -65,17 +75,14 @@ MAJOFAST_INLINE void sweep(Number* block, int size, Number* pivot_row, Pivots& p
   }
 }
 
+// Takes `block`, the term that the sites behind add to D_j, from site `begin` to site `end`.
 template <class Number>
-void count(const general::Chain& chain, const general::Lanes& lanes, const general::Workspace& work,
-           general::Inertia& result) {
+void factorise(Blocks& blocks, Index begin, Index end, Number* block, Number* half, Pivots& total) {
   using Real = decltype(Number::re);
-  Arena arena(work.memory);
-  Blocks blocks(chain, lanes, work, arena);
+  const general::Chain& chain = blocks.chain;
   const int size = chain.block;
-  Number *block = arena.take<Number>(size * size), *half = arena.take<Number>(size * size);
-  for (int i = 0; i < size * size; ++i) block[i] = {};
-  Pivots pivots;
-  for (Index j = 0;; ++j) {
+  Pivots pivots = total;
+  for (Index j = begin; j < end; ++j) {
     for_each_entry<false>(chain.onsite, blocks.onsite(j), size,
                           [&](int row, int column, Complex entry) {
                             Number& sum = block[row * size + column];
@@ -97,10 +104,66 @@ void count(const general::Chain& chain, const general::Lanes& lanes, const gener
     multiply<true>(chain.hopping, hopping, half, size,
                    [&](int row, int column, Number entry) { block[row * size + column] = entry; });
   }
+  total = pivots;
+}
+
+inline void report(const Pivots& pivots, general::Inertia& result) {
   store(result.negative, as_numbers(pivots.negative));
   store(result.mantissa, pivots.mantissa);
   store(result.exponent, as_numbers(pivots.exponent));
   store(result.growth, pivots.largest);
+}
+
+inline void count_precisely(const general::Chain& chain, const general::Lanes& lanes,
+                            const general::Workspace& work, general::Inertia& result) {
+  Arena arena(work.memory);
+  Blocks blocks(chain, lanes, work, arena);
+  const int area = chain.block * chain.block;
+  auto *block = arena.take<PreciseComplex>(area), *half = arena.take<PreciseComplex>(area);
+  for (int i = 0; i < area; ++i) block[i] = {};
+  Pivots pivots;
+  factorise(blocks, 0, chain.sites, block, half, pivots);
+  report(pivots, result);
+  result.repeated_sites = 0;
+}
+
+// A long wire has large pivots somewhere by chance. Only their stretches are repeated precisely.
+inline void count(const general::Chain& chain, const general::Lanes& lanes,
+                  const general::Workspace& work, general::Inertia& result) {
+  constexpr Index kStretch = 32;
+  Arena arena(work.memory);
+  Blocks blocks(chain, lanes, work, arena);
+  const int area = chain.block * chain.block;
+  auto *block = arena.take<Complex>(area), *half = arena.take<Complex>(area);
+  auto *precise = arena.take<PreciseComplex>(area), *spare = arena.take<PreciseComplex>(area);
+  for (int i = 0; i < area; ++i) block[i] = {}, precise[i] = {};
+  Pivots pivots;
+  result.repeated_sites = 0;
+  for (Index begin = 0; begin < chain.sites; begin += kStretch) {
+    const Index end = begin + kStretch < chain.sites ? begin + kStretch : chain.sites;
+    Pivots again = pivots;
+    factorise(blocks, begin, end, block, half, pivots);
+    Vec largest = pivots.largest;
+    for (int i = 0; end < chain.sites && i < area; ++i) {  // the next stretch's first pivots
+      largest = max(largest, larger_size(block[i].re, block[i].im));
+    }
+    // GCC 12 crashes on a comparison here, with SSE2.
+    const Mask is_blurred = -sign_bit(load(lanes.most_growth) - largest);
+    if (any(is_blurred)) {
+      const Vec before = again.largest;
+      factorise(blocks, begin, end, precise, spare, again);
+      result.repeated_sites += end - begin;
+      again.largest = max(before, 0x1p-48 * again.largest);
+      pivots.take_from(again, is_blurred);
+    }
+    for (int i = 0; i < area; ++i) {
+      auto& [re, im] = precise[i];
+      block[i] = {blend(is_blurred, re.high, block[i].re), blend(is_blurred, im.high, block[i].im)};
+      re = {block[i].re, blend(is_blurred, re.low, Vec{})};
+      im = {block[i].im, blend(is_blurred, im.low, Vec{})};
+    }
+  }
+  report(pivots, result);
 }
 
 }  // namespace majofast::MAJOFAST_ISA::slices

@@ -62,6 +62,7 @@ struct Lanes {
   double energy[kMaxWidth];
   double dressing[2][kMaxWidth];  // a parent adds this, times |δ|, to the energy
   double dissipation;
+  double most_growth[kMaxWidth];  // a count takes larger pivots in double-double precision
 };
 
 // A thread's memory, and a call to make now and then, which throws if the work must stop.
@@ -77,7 +78,8 @@ constexpr int kWorkBlocks = 20, kFrameBlocks = 2;
 struct Inertia {
   double negative[kMaxWidth];                       // eigenvalues of H - energy
   double mantissa[kMaxWidth], exponent[kMaxWidth];  // of its determinant
-  double growth[kMaxWidth];                         // the largest pivot
+  double growth[kMaxWidth];  // the largest pivot, as far as it blurs the count
+  Index repeated_sites;      // in double-double precision
 };
 
 // What else the way to one end has found
@@ -92,7 +94,7 @@ struct Sweep {
 struct Kernels {
   int width;
 
-  // In double and in double-double precision
+  // In double precision up to `most_growth`, and wholly in double-double
   void (*count[2])(const Chain&, const Lanes&, const Workspace&, Inertia&);
 
   // `sigmas` are the self-energies on the first and the last site. `green` gets (H + Σ - z)⁻¹ as

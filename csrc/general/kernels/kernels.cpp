@@ -6,7 +6,7 @@ namespace majofast::MAJOFAST_ISA {
 
 const general::Kernels general_kernels = {
     kWidth,
-    {slices::count<Complex>, slices::count<slices::PreciseComplex>},
+    {slices::count, slices::count_precisely},
     slices::green_at_ends,
     slices::local_density,
 };

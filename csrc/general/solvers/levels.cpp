@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "aim.hpp"
 #include "solvers.hpp"
 #include "solvers/prediction.hpp"
 
@@ -16,6 +17,9 @@ constexpr Index kPointsPerTask = 512;
 // In units of the hopping: no count resolves a level below the first, and none in double precision
 // one below the second.
 constexpr double kFloor = 0x1p-45, kPlainFloor = 0x1p-27;
+
+// Pivots pass this so often that repeating their stretches would cost more than a precise count.
+constexpr double kCommonGrowth = 300;
 
 struct Piece {
   Index first_curve;  // as `Model::job` counts
@@ -59,6 +63,7 @@ class LevelSolver {
     int index, level, waiting;
     double blur = 0;  // of the latest count
     Bracket bracket = {};
+    Aim aim = {};
   };
 
   const Point& point(const Search& search) const {
@@ -76,6 +81,7 @@ class LevelSolver {
     // A guess at the level spacing, which the search corrects as it needs.
     const double spacing = unit / static_cast<double>(model_.chain.sites * model_.chain.block);
     Guess guess = {(search.level + 1) * spacing, (search.level + 1) * spacing};
+    double slope = 0;
     if (!neighbours.empty()) {
       Sample samples[2 * kNeighboursPerSide];
       for (std::size_t k = 0; k < neighbours.size(); ++k) {
@@ -84,16 +90,20 @@ class LevelSolver {
       }
       const std::span<const Sample> known(samples, neighbours.size());
       const auto after = std::ranges::upper_bound(known, position(search), {}, &Sample::position);
+      const int nearest = neighbours[std::max<Index>(after - known.begin() - 1, 0)];
+      slope = (&search)[nearest - search.index].aim.slope();
       // Between two levels below the floor, one count there will most likely do.
       const bool is_hidden =
           after != known.begin() && after != known.end() && after[-1].level + after->level == 0;
       guess = is_hidden ? Guess{0, 0} : predict(position(search), known);
     }
+    search.aim = Aim(search.level, slope);
     enqueue(search, guess.level + guess.margin < kPlainFloor * unit, guess, ceiling);
   }
 
   void enqueue(Search& search, bool precise, Guess guess, double upper) {
     search.bracket = Bracket(search.level, guess, upper, point(search).parent_gap == kInfinity);
+    search.aim = Aim(search.level, search.aim.slope());
     search.blur = 0;
     queues_[precise].push_back(&search);
   }
@@ -115,13 +125,19 @@ class LevelSolver {
     for (int lane = 0; lane < size; ++lane) {
       const Search& search = *(batch[lane] = queue.front());
       queue.pop_front();
-      const double probe = std::max(search.bracket.probe(search.blur), floor);
+      const auto aim = search.bracket.is_stuck() ? std::nullopt : search.aim.energy();
+      const double probe = std::max(aim.value_or(search.bracket.probe(search.blur)), floor);
       const double highest = point(search).parent_gap * (1 - 4 * kEpsilon);
       jobs[lane] = model_.job(search.curve, std::min(probe, highest));
     }
+    Lanes lanes = model_.lanes({jobs, jobs + size});
+    for (int lane = 0; lane < model_.kernels->width; ++lane) {
+      const double most = kMostBlur * tolerance(lanes.energy[lane]) / (2 * kEpsilon * unit) - 5;
+      lanes.most_growth[lane] = most > kCommonGrowth ? most : kInfinity;
+    }
     Inertia inertia;
-    model_.kernels->count[precise](model_.chain, model_.lanes({jobs, jobs + size}), *space_,
-                                   inertia);
+    model_.kernels->count[precise](model_.chain, lanes, *space_, inertia);
+    taken_.repeated_sites += model_.kernels->width * inertia.repeated_sites;
     (precise ? taken_.precise : taken_.plain) += model_.kernels->width;
 
     const auto holes = static_cast<double>(model_.chain.sites * model_.chain.block / 2);
@@ -139,12 +155,14 @@ class LevelSolver {
   void take(Search& search, bool precise, bool at_floor, const Count& count) {
     Bracket& bracket = search.bracket;
     bracket.record(count);
+    search.aim.record(count);
     search.blur = count.blur;
     const double level = bracket.guess().level, ceiling = point(search).parent_gap;
     const bool is_small = at_floor && count.below > search.level;
     if (precise && is_small) return finish(search, 0);
     if (bracket.is_closed()) return finish(search, bracket.upper() < ceiling ? level : ceiling);
     const bool is_blurred = count.blur > kMostBlur * tolerance(count.energy) &&
+                            !search.aim.energy() &&
                             std::abs(level - count.energy) < 16 * count.blur;
     if (!precise && (is_small || is_blurred || bracket.is_stuck())) {
       const double margin = is_small ? count.energy / 2 : std::min(count.blur, level) / 16;
@@ -173,7 +191,7 @@ CountsTaken lowest_levels(const Execution& execution, const Model& model, Index 
   const Index pieces = model.curves() / curve_length * per_curve * levels;
   const Index per_task = std::clamp<Index>(kPointsPerTask * per_curve / curve_length, 1,
                                            (pieces + execution.threads - 1) / execution.threads);
-  std::atomic<Index> plain{0}, precise{0};
+  std::atomic<Index> plain{0}, precise{0}, repeated_sites{0};
   run_tasks(execution, (pieces + per_task - 1) / per_task, [&](const Checkpoint& checkpoint) {
     return
         [&, solver = std::make_shared<LevelSolver>(model, checkpoint, levels, result)](Index task) {
@@ -186,7 +204,7 @@ CountsTaken lowest_levels(const Execution& execution, const Model& model, Index 
                            static_cast<int>(i % levels)});
           }
           const CountsTaken taken = solver->solve(own);
-          plain += taken.plain, precise += taken.precise;
+          plain += taken.plain, precise += taken.precise, repeated_sites += taken.repeated_sites;
         };
   });
 
@@ -194,7 +212,8 @@ CountsTaken lowest_levels(const Execution& execution, const Model& model, Index 
   for (Index i = 0; i < model.curves() * levels; ++i) {
     if (i % levels > 0) result[i] = std::max(result[i], result[i - 1]);
   }
-  return {plain, precise};
+  // Repeated stretches count as their share of a precise count.
+  return {plain, precise + repeated_sites / model.chain.sites};
 }
 
 }  // namespace majofast::general

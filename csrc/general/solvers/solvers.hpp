@@ -7,7 +7,7 @@
 namespace majofast::general {
 
 struct CountsTaken {
-  Index plain = 0, precise = 0;
+  Index plain = 0, precise = 0, repeated_sites = 0;
 };
 
 // [levels]. The points form ascending curves of `curve_length`.
