@@ -9,6 +9,7 @@ from majofast.sweep.config import SweepConfig
 from majofast.sweep.draws import draw, round_digits
 from majofast.sweep.settings import SETTINGS, Draw, decode, encode
 from majofast.wire import recipe
+from majofast.wire.effort import relative_effort
 from majofast.wire.outputs import ALWAYS, AXES, OUTPUTS, SHARED_AXES
 from majofast.wire.recipe import LENGTH, SPACING, Device, Row
 
@@ -82,6 +83,10 @@ class Grid:
     def sites(self, rows: np.ndarray) -> np.ndarray:
         """Return the number of sites per row."""
         return recipe.site_counts(self._requested(LENGTH, rows), self.values(SPACING, rows))
+
+    def effort(self, rows: np.ndarray) -> np.ndarray:
+        """Return the rough time per site of each row, where that of the simplest wire is 1."""
+        return relative_effort(self.settings, lambda name: self.values(name, rows))
 
     def row_settings(self, rows: np.ndarray, source: Source | None = None) -> list[Row]:
         """Return all that makes each row's device. A `source` stands in for `values`."""

@@ -22,6 +22,8 @@ PROBES = 5
 PROBE_SITES = (50, 1000)
 # Sites times points times their cost, in one trial of one output.
 PROBE_WORK = 1_000_000
+# A slow wire's trial still keeps so many points: fewer leave lanes empty, and predict poorly.
+PROBE_POINTS = 16
 
 
 def check_new(config: SweepConfig) -> None:
@@ -60,19 +62,23 @@ def describe_size(grid: Grid) -> str:
 def seconds_per_cost(grid: Grid) -> float:
     """Time each output for a few short, plain wires from across the grid, on one thread."""
     numbers = ((np.arange(PROBES) + 0.5) * grid.rows / PROBES).astype(np.int64)
-    rows, total = grid.row_settings(numbers), 0.0
+    rows, effort, total = grid.row_settings(numbers), grid.effort(numbers), 0.0
     for name, output in grid.outputs.items():
         # Only the first axis is thinned: time need not be proportional to the others.
         first, (count, *others) = output.dimensions[0], grid.points(name)
         work = output.cost * math.prod(others)
-        sites = np.minimum(grid.sites(numbers), int(np.clip(PROBE_WORK / work, *PROBE_SITES)))
-        step = math.ceil(count * work * sites.mean() / PROBE_WORK)
+        most = np.clip(PROBE_WORK / (work * effort), *PROBE_SITES).astype(np.int64)
+        sites = np.minimum(grid.sites(numbers), most)
+        step, slow_step = (
+            math.ceil(count * work * sizes.mean() / PROBE_WORK) for sizes in (sites, sites * effort)
+        )
+        step = max(step, min(slow_step, count // PROBE_POINTS))
         thinned = grid.output_axes[first][min(step, count) // 2 :: step]
         trials = [recipe.shortened(row, size) for row, size in zip(rows, sites, strict=True)]
         _trial(grid, name, trials[0], {})  # the first call compiles and imports
         axes = grid.output_axes | {first: thinned}
         seconds = sum(_trial(grid, name, row, axes) for row in trials)
-        total += seconds / (sites + WIRE_OVERHEAD).sum() * count / len(thinned)
+        total += seconds / ((sites + WIRE_OVERHEAD) * effort).sum() * count / len(thinned)
     return total
 
 

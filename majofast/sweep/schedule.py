@@ -18,8 +18,8 @@ WIRE_OVERHEAD = 15
 
 
 def costs(grid: Grid, rows: np.ndarray) -> np.ndarray:
-    """Return the predicted cost of each row, in sites."""
-    return grid.sites(rows) + WIRE_OVERHEAD
+    """Return the predicted cost of each row, in sites of the simplest wire."""
+    return (grid.sites(rows) + WIRE_OVERHEAD) * grid.effort(rows)
 
 
 class Schedule:

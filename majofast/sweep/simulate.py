@@ -45,7 +45,7 @@ def simulate(grid: Grid, task: Task, threads: int, stopping: threading.Event) ->
     """Compute a task's rows in order, until they are done or `stopping` is set."""
     began = time.perf_counter()
     numbers = np.arange(task.start, task.stop)
-    rows, sites = grid.row_settings(numbers), grid.sites(numbers)
+    rows, sizes = grid.row_settings(numbers), grid.sites(numbers) * grid.effort(numbers)
     work = sum(output.cost * math.prod(grid.points(name)) for name, output in grid.outputs.items())
     found = {
         name: np.empty((len(rows), *result.shape), result.dtype)
@@ -53,7 +53,7 @@ def simulate(grid: Grid, task: Task, threads: int, stopping: threading.Event) ->
     }
     count = 0
     while count < len(rows) and not stopping.is_set():
-        limit = max(1, int(BATCH_WORK / (sites[count] * work)))
+        limit = max(1, int(BATCH_WORK / (sizes[count] * work)))
         batch = list(next(itertools.groupby(rows[count : count + limit], device_key))[1])
         span = slice(count, count + len(batch))
         own = None if task.potentials is None else task.potentials[span]

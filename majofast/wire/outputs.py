@@ -53,7 +53,8 @@ class Output:
     dtype
         A floating type, because unfinished rows hold NaN.
     cost
-        The rough time per site and point, where the splitting's is 1. It sizes batches and trials.
+        The rough time per site and point, where the splitting's is 1. With the wire's
+        `relative_effort`, it sizes batches and trials.
     reads
         Names in `AXES` that it uses but does not keep.
     probes

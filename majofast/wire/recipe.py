@@ -50,6 +50,7 @@ SETTINGS: dict[str, Parameter] = {
     "sigma": Parameter(Quantity("standard deviation of the disorder", "meV", low=0), MISSING),
     **_WIRE,
     **_ANGLES,
+    "phase_difference": Parameter(Quantity("phase added to the wire's right half", "rad"), 0.0),
     "correlation_length": Parameter(
         Quantity("correlation length of the disorder", "µm", low=0), 0.0
     ),
@@ -203,6 +204,9 @@ def spans(options: Options, name: str, given: Any, values: tuple[Any, ...]) -> b
         return given in values
     if isinstance(values[0], Profile):
         return bool(np.allclose(given, values[0].on_sites(np.size(given)), rtol=1e-9, atol=0))
+    if name == "phase" and any(options["phase_difference"]):
+        steps, allowed = np.diff(np.atleast_1d(given)), options["phase_difference"]
+        return sum(steps != 0) < 2 and spans(options, "phase_difference", steps.sum(), allowed)
     if name == "delta" and options["pairing_profile"] != (None,):
         return True
     if name == "delta" and np.any(given) and any("dot" in kind for kind in options["kind"]):
@@ -233,7 +237,7 @@ def unset_means(options: Options, is_probed: bool) -> dict[str, Any]:
 
 def unused_defaults(options: Options) -> set[str]:
     """The settings whose value is not worth showing."""
-    general = (*_ANGLES, "g_profile", "phase", "subbands", "disorder_across")
+    general = (*_ANGLES, "g_profile", "phase", "phase_difference", "subbands", "disorder_across")
     unused = {name for name in general if options[name] == (SETTINGS[name].default,)}
     return unused | ({"feature_end"} if options["kind"] == ("plain",) else set())
 
@@ -264,11 +268,11 @@ def idle_settings(options: Options) -> Iterator[tuple[str, str]]:
         yield "smooth_width", "smooth_height is 0; give the potential a height"
     if has("correlation_length") and not has("sigma"):
         yield "correlation_length", "there is no disorder; set sigma above 0"
-    for name in ("closing_field", "parent_gap", "pairing_profile"):
+    for name in ("closing_field", "parent_gap", "pairing_profile", "phase_difference"):
         if has(name) and not has("delta"):
             yield name, "there is no pairing; set delta above 0"
     if has("phase") and not isinstance(options["phase"][0], Profile):
-        yield "phase", "only its differences act; give a profile, such as {profile = [0, 0, 3, 3]}"
+        yield "phase", "only its differences act; set phase_difference, or give a profile"
     if has("field_phi") and not has("field_theta"):
         yield "field_phi", "the field lies along the wire; set field_theta too"
     for name, is_set in (
@@ -330,6 +334,9 @@ def _wire(row: Row) -> Nanowire:
         if isinstance(value, Profile):
             values[name] = value.on_sites(Nanowire(row["length"], spacing=row["spacing"]).sites)
     wire = Nanowire(**values, field_angle=[row[name] for name in _ANGLES])
+    if step := row["phase_difference"]:
+        is_right = np.arange(wire.sites) >= wire.sites // 2
+        wire = replace(wire, phase=wire.profile("phase") + step * is_right)
     return wire if row["pairing_profile"] is None else shape_pairing(wire, row["pairing_profile"])
 
 

@@ -478,7 +478,23 @@ def test_a_sweep_states_a_general_wire(tmp_path):
     assert set(mf.SweepConfig().mismatches(wire, None)) == strange
 
 
-LONG, OPAQUE = mf.Nanowire(50, field_angle=(0.01, 0)), mf.Leads(barrier_sites=14, barrier_height=30)
+def test_a_sweep_varies_a_junctions_phase_difference(tmp_path):
+    (tmp_path / "s.toml").write_text(
+        "sigma = 0\nlength = 0.2\nzeeman = [1.2]\nrealizations = 1\nphase_difference = [0, 1, 3]"
+    )
+    config = mf.SweepConfig.from_toml(tmp_path / "s.toml")
+    mf.run_sweep(config, tmp_path / "s.h5")
+    found, is_right = mf.open_sweep(tmp_path / "s.h5").splitting.squeeze(), np.arange(20) >= 10
+    for step in (0, 1, 3):
+        wire = mf.Nanowire(0.2, phase=step * is_right)
+        exact = np.linalg.eigvalsh(matrix(wire, 1.2, np.zeros(20)))[40]
+        near(found.sel(phase_difference=step), exact, 1e-9)
+        assert not config.mismatches(wire, None)
+    for phase in (4 * is_right, np.linspace(0, 1, 20)):
+        assert set(config.mismatches(mf.Nanowire(0.2, phase=phase), None)) == {"phase"}
+
+
+LONG = mf.Nanowire(40, spacing=40, field_angle=(0.01, 0))
 STRIP, UNEVEN = mf.Nanowire(0.05, subbands=2, width=0.1), mf.Nanowire(0.02, alpha=[0.1, 0.2])
 
 
