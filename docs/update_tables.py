@@ -24,6 +24,8 @@ def code(names):
 def default_of(name, default):
     if default is MISSING:
         return "preset"
+    if isinstance(default, tuple) and len(default) > 9:
+        return code([f'"{default[0]:g}:{default[-1]:g}:{len(default)}"'])
     if default is not None:
         return code([json.dumps(plain(default))])
     fallback = SHARED_AXES.get(name, name.removesuffix("_right"))

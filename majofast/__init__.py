@@ -12,6 +12,7 @@ from majofast.errors import InputError, MajofastError
 from majofast.wire import (
     Leads,
     Nanowire,
+    bare_patches,
     bulk_gap,
     conductance,
     decay_length,
@@ -61,6 +62,7 @@ __all__ = [
     "Nanowire",
     "SweepConfig",
     "__version__",
+    "bare_patches",
     "bulk_gap",
     "conductance",
     "decay_length",

@@ -3,7 +3,7 @@
 from majofast.support.cores import default_threads
 from majofast.wire.compiled import instruction_set, instruction_sets
 from majofast.wire.density import ldos
-from majofast.wire.devices import end_dot, shape_pairing, smooth_potential
+from majofast.wire.devices import bare_patches, end_dot, shape_pairing, smooth_potential
 from majofast.wire.disorder import gaussian_disorder
 from majofast.wire.gap_protocol import to_gap_protocol
 from majofast.wire.gaps import bulk_gap, transport_gap
@@ -23,6 +23,7 @@ __all__ = [
     "MAX_SITES",
     "Leads",
     "Nanowire",
+    "bare_patches",
     "bulk_gap",
     "check_leads",
     "conductance",

@@ -1,4 +1,4 @@
-"""Features of real devices: an end quantum dot, a smooth confinement, an uneven pairing."""
+"""Features of real devices: end dots, smooth confinement, and an uneven superconductor."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from majofast.errors import InputError
-from majofast.support.checks import Floats, axis, instance, number, one_of, positive
+from majofast.support.checks import Floats, axis, instance, number, one_of, positive, whole_number
 from majofast.wire.model import Nanowire
 
 
@@ -56,6 +56,33 @@ def smooth_potential(wire: Nanowire, height: float, width: float, end: str = "le
     """
     distance = _distance_from(wire, end) / positive("width", width, "µm")
     return number("height", height, unit="meV") * np.exp(-(distance**2) / 2)
+
+
+def bare_patches(wire: Nanowire, count: int, share: float, depth: float) -> tuple[Nanowire, Floats]:
+    """Interrupt the superconductor at even distances, which makes a chain of Andreev states.
+
+    Parameters
+    ----------
+    wire
+        The wire.
+    count
+        Of the patches without pairing. They part the superconductor into equal pieces.
+    share
+        Of the wire's length that they take together, from 0 to 1.
+    depth
+        Of their wells in meV: the potential in a patch is ``-depth``.
+
+    Returns
+    -------
+    wire, potential
+        As from `end_dot`.
+    """
+    count = whole_number("the patches' count", count, 1, instance("wire", wire, Nanowire).sites)
+    share = number("the patches' share", share, 0, 1)
+    covered, bare = (1 - share) / (count + 1), share / count
+    is_bare = wire.positions / wire.length % (covered + bare) > covered
+    potential = np.where(is_bare, -number("the patches' depth", depth, unit="meV"), 0.0)
+    return replace(wire, delta=np.where(is_bare, 0.0, wire.pairing)), potential
 
 
 def shape_pairing(wire: Nanowire, factors: ArrayLike) -> Nanowire:

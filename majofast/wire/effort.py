@@ -17,6 +17,7 @@ def relative_effort(settings: Mapping[str, Any], values: Callable[[str], np.ndar
     subbands = values("subbands").astype(np.int64)
     is_tilted = np.abs(np.sin(values("field_theta")) * np.cos(values("field_phi"))) > 1e-15
     is_general = (subbands > 1) | is_tilted | (values("phase_difference") != 0)
+    is_general |= values("covered_factor") != 1
     for name in ("alpha", "g_profile", "phase"):
         is_general |= isinstance(settings[name], Profile) and len(set(settings[name].values)) > 1
     # Measured for the splitting and the visibility together, up to 12 subbands.

@@ -215,6 +215,21 @@ OUTPUTS = {
         settings=("dissipation",),
         cost=0.2,
     ),
+    "bulk_phase": Output(
+        {
+            "bulk_invariant": Quantity(
+                "ring invariant without the end feature", "1", low=-1, high=1
+            ),
+            "bulk_decay_length": Quantity("decay length without the end feature", "µm"),
+            "bulk_next_level": Quantity("second lowest level without the end feature", "meV"),
+        },
+        lambda batch, _: {
+            "bulk_invariant": batch.bulk.result("ring_invariant")["ring_invariant"],
+            "bulk_decay_length": batch.bulk.result("decay_length")["decay_length"],
+            "bulk_next_level": batch.bulk.result("next_level")["next_level"],
+        },
+        cost=4,
+    ),
 }
 # Every sweep holds these.
 ALWAYS = ("splitting", "visibility")

@@ -15,7 +15,7 @@ from majofast.errors import InputError
 from majofast.support.checks import Floats
 from majofast.support.parameters import Parameter, Quantity, declared
 from majofast.wire import model
-from majofast.wire.devices import end_dot, shape_pairing, smooth_potential
+from majofast.wire.devices import bare_patches, end_dot, shape_pairing, smooth_potential
 from majofast.wire.disorder import ACROSS, gaussian_disorder
 from majofast.wire.leads import Leads
 from majofast.wire.model import Nanowire
@@ -26,16 +26,20 @@ Row = Mapping[str, Any]
 # The values that each setting can take: all those of a list, or the two ends of a range.
 Options = Mapping[str, tuple[Any, ...]]
 
+
+def _at_right_end(settings: Mapping[str, Parameter]) -> dict[str, Parameter]:
+    return {
+        f"{name}_right": Parameter(
+            replace(quantity, meaning=f"{quantity.meaning}, at the right end"), None
+        )
+        for name, (quantity, _) in settings.items()
+    }
+
+
 _WIRE = declared(Nanowire)
 _LEADS = {f"lead_{field}" if field in _WIRE else field: field for field in declared(Leads)}
 _LEFT = {name: declared(Leads)[field] for name, field in _LEADS.items()}
-_RIGHT = {
-    f"{name}_right": Parameter(
-        replace(quantity, meaning=f"{quantity.meaning}, at the right end"), None
-    )
-    for name, (quantity, _) in _LEFT.items()
-    if quantity.per == "end"
-}
+_RIGHT = _at_right_end({k: one for k, one in _LEFT.items() if one.quantity.per == "end"})
 # The two parts of a wire's `field_angle`
 _ANGLES = {
     "field_theta": Parameter(Quantity("angle θ of the field from the wire", "rad"), 0.0),
@@ -44,6 +48,23 @@ _ANGLES = {
     ),
 }
 _FEATURES = {"dot": ("dot_length", "dot_depth"), "smooth": ("smooth_height", "smooth_width")}
+_FEATURE_SIZES = {
+    "dot_length": Parameter(Quantity("length of the unpaired dot", "µm", positive=True), None),
+    "dot_depth": Parameter(Quantity("depth of the dot's well", "meV"), None),
+    "smooth_height": Parameter(Quantity("height of the smooth potential", "meV"), None),
+    "smooth_width": Parameter(Quantity("width of the smooth potential", "µm", positive=True), None),
+}
+_RIGHT_FEATURE_SIZES = _at_right_end(_FEATURE_SIZES)
+_PATCHES = {
+    "patches": Parameter(
+        Quantity("unpaired patches, spread evenly along the wire", low=0, high=1000, whole=True), 0
+    ),
+    "patch_share": Parameter(Quantity("share of the length in patches", low=0, high=1), 0.0),
+    "patch_depth": Parameter(Quantity("depth of the patches' wells", "meV"), 0.0),
+    "covered_factor": Parameter(
+        Quantity("factor on g and `alpha` wherever there is pairing", low=0, high=1), 1.0
+    ),
+}
 
 # The order is that of a sweep file's dimensions: insert anywhere, but never reorder.
 SETTINGS: dict[str, Parameter] = {
@@ -63,10 +84,9 @@ SETTINGS: dict[str, Parameter] = {
     "feature_end": Parameter(
         Quantity("end that has the feature", names=("left", "right", "both")), "left"
     ),
-    "dot_length": Parameter(Quantity("length of the unpaired dot", "µm", positive=True), None),
-    "dot_depth": Parameter(Quantity("depth of the dot's well", "meV"), None),
-    "smooth_height": Parameter(Quantity("height of the smooth potential", "meV"), None),
-    "smooth_width": Parameter(Quantity("width of the smooth potential", "µm", positive=True), None),
+    **_FEATURE_SIZES,
+    **_RIGHT_FEATURE_SIZES,
+    **_PATCHES,
     **_LEFT,
     **_RIGHT,
     "visibility_through": Parameter(
@@ -108,7 +128,7 @@ WITH_OWN_POTENTIALS = {"sigma": 0.0}
 
 # Beyond every pair of settings, these limit one another all at once.
 _LINKED = (
-    ("length", "spacing", "kind", "dot_length", "feature_end"),
+    ("length", "spacing", "kind", "dot_length", "dot_length_right", "feature_end"),
     ("lead_mu", "lead_mu_right", "mass", "spacing", "alpha"),
 )
 
@@ -170,7 +190,7 @@ def without_feature(row: Row) -> Row:
 
 def shortened(row: Row, sites: int) -> Row:
     """A wire of the same material with so many sites, for a trial."""
-    return {**without_feature(row), "length": sites * row["spacing"] / 1000}
+    return {**without_feature(row), "patches": 0, "length": sites * row["spacing"] / 1000}
 
 
 def site_counts(length: ArrayLike, spacing: ArrayLike) -> np.ndarray:
@@ -237,7 +257,8 @@ def unset_means(options: Options, is_probed: bool) -> dict[str, Any]:
 
 def unused_defaults(options: Options) -> set[str]:
     """The settings whose value is not worth showing."""
-    general = (*_ANGLES, "g_profile", "phase", "phase_difference", "subbands", "disorder_across")
+    phases = ("phase", "phase_difference")
+    general = (*_ANGLES, *_PATCHES, *phases, "g_profile", "subbands", "disorder_across")
     unused = {name for name in general if options[name] == (SETTINGS[name].default,)}
     return unused | ({"feature_end"} if options["kind"] == ("plain",) else set())
 
@@ -266,6 +287,18 @@ def idle_settings(options: Options) -> Iterator[tuple[str, str]]:
         yield "feature_end", 'no wire has an end feature; set kind too, such as kind = "dot"'
     if has("smooth_width") and not has("smooth_height"):
         yield "smooth_width", "smooth_height is 0; give the potential a height"
+    for feature, names in _FEATURES.items():
+        is_there = any(feature in kind for kind in options["kind"])
+        for name in (f"{name}_right" for name in names):
+            if options[name] != (None,) and not (is_there and options["feature_end"] != ("left",)):
+                yield name, f'no right end has it; set kind = "{feature}" and feature_end = "both"'
+    for name, needed in (
+        ("patches", "patch_share"),
+        ("patch_share", "patches"),
+        ("patch_depth", "patches"),
+    ):
+        if has(name) and not has(needed):
+            yield name, f"there are no patches; set {needed} above 0"
     if has("correlation_length") and not has("sigma"):
         yield "correlation_length", "there is no disorder; set sigma above 0"
     for name in ("closing_field", "parent_gap", "pairing_profile", "phase_difference"):
@@ -317,15 +350,33 @@ def extremes(values: Sequence[float]) -> tuple[float, float]:
 
 
 def _without_disorder(row: Row) -> tuple[Nanowire, Leads, list[Floats]]:
-    """The wire, its leads, and the potentials of its end features."""
-    wire, features, end = _wire(row), [], row["feature_end"]
-    if "dot" in row["kind"]:
-        wire, well = end_dot(wire, row["dot_length"], row["dot_depth"], end=end)
+    """The wire, its leads, and the potentials of its features."""
+    wire, features = _wire(row), []
+    if row["patches"]:
+        wire, wells = bare_patches(wire, row["patches"], row["patch_share"], row["patch_depth"])
+        features.append(wells)
+    for end, (length, depth) in _features_of(row, "dot"):
+        wire, well = end_dot(wire, length, depth, end=end)
         features.append(well)
-    if "smooth" in row["kind"]:
-        features.append(smooth_potential(wire, row["smooth_height"], row["smooth_width"], end=end))
+    for end, (height, width) in _features_of(row, "smooth"):
+        features.append(smooth_potential(wire, height, width, end=end))
+    if row["covered_factor"] != 1:
+        factor = np.where(wire.pairing, row["covered_factor"], 1)
+        alpha, g = (wire.profile(name) * factor for name in ("alpha", "g_profile"))
+        wire = replace(wire, alpha=alpha, g_profile=g)
     leads = Leads(**{field: _both_ends(row, name) for name, field in _LEADS.items()})
     return wire, leads, features
+
+
+def _features_of(row: Row, feature: str) -> list[tuple[str, list[float]]]:
+    """Each end that has a dot, or a smooth potential, with its two sizes."""
+    if feature not in row["kind"]:
+        return []
+    left = [row[name] for name in _FEATURES[feature]]
+    right = [row[k] if row[f"{k}_right"] is None else row[f"{k}_right"] for k in _FEATURES[feature]]
+    if left == right or row["feature_end"] == "left":
+        return [(row["feature_end"], left)]
+    return [("right", right)] + [("left", left)] * (row["feature_end"] == "both")
 
 
 def _wire(row: Row) -> Nanowire:

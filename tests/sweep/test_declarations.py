@@ -37,6 +37,8 @@ BASE = {
 APART = {f"normal_conductance{end}": {"barrier_height": 0} for end in ("", "_right")}
 APART |= {name: {"subbands": 2, "width": 0.2} for name in ("subbands", "width", "disorder_across")}
 APART["field_phi"] = {"field_theta": 0.3}
+APART |= {f"{k}_right": {"feature_end": "both"} for k in BASE if k.startswith(("dot_", "smooth_"))}
+APART |= {name: {"patches": 2, "patch_share": 0.3} for name in SETTINGS if "patch" in name}
 
 
 def results(settings):
@@ -51,7 +53,9 @@ def two_values(name):
         return quantity.names[:2]
     if name == "phase":  # only its differences act
         return {"profile": [0, 1]}, {"profile": [0, 2]}
-    start = BASE.get(name, default) or (1 if quantity.whole else 0.6)
+    if name == "covered_factor":
+        return 1, 0.5
+    start = BASE.get(name.removesuffix("_right"), default) or (1 if quantity.whole else 0.6)
     return start, start + 1 if quantity.whole else 1.25 * start
 
 
@@ -178,6 +182,8 @@ def test_a_profile_is_spread_along_each_wire(run):
         ({"sigma": 0, "correlation_length": 0.1}, "there is no disorder"),
         ({"delta": 0, "closing_field": 2}, "there is no pairing"),
         ({"phase": [0, 1]}, "only its differences act"),
+        ({"dot_depth_right": 1}, "no right end has it"),
+        ({"patches": 3}, "set patch_share above 0"),
         ({"field_phi": 1}, "set field_theta too"),
         ({"width": 0.1}, "set subbands above 1"),
         ({"disorder_across": "random"}, "set subbands above 1"),
@@ -215,3 +221,17 @@ def test_devices_are_compared_with_a_sweeps_ranges():
 def test_the_tables_in_the_docs_follow_the_declarations():
     for page, text in runpy.run_path(ROOT / "docs" / "update_tables.py")["pages"]().items():
         assert page.read_text() == text, "run python docs/update_tables.py"
+
+
+def test_each_end_has_its_own_feature_and_patches_belong_to_the_bulk():
+    settings = {"length": 1, "sigma": 0, "kind": "dot", "feature_end": "both", "dot_length": 0.1}
+    settings |= {"dot_depth": 1, "dot_length_right": 0.2, "dot_depth_right": 2}
+    settings |= {"patches": 1, "patch_share": 0.2, "patch_depth": 3, "covered_factor": 0.5}
+    (row,) = Grid(SweepConfig(**settings)).row_settings(np.arange(1))
+    wire, _, potential = recipe.build([row])
+    wells = -np.repeat([1, 0, 3, 0, 2], [10, 30, 20, 20, 20])
+    np.testing.assert_array_equal(potential[0], wells)
+    np.testing.assert_array_equal(wire.pairing, 0.2 * (wells == 0))
+    np.testing.assert_array_equal(wire.g_profile, np.where(wells, 1, 0.5))
+    bulk = recipe.build([recipe.without_feature(row)])
+    np.testing.assert_array_equal(bulk.potential[0], np.where(wells == -3, -3, 0))
