@@ -18,7 +18,7 @@ endif
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest \
 	--numprocesses auto --maxprocesses 8 --dist loadfile
 
-.PHONY: run test quick docs torch lint sanitize bench scaling peak wheel
+.PHONY: run test quick docs torch kwant lint sanitize bench scaling peak wheel
 
 run: .venv/installed
 	$(BIN)/majofast run -o results $(ARGS)
@@ -89,9 +89,12 @@ torch:
 	$(INSTALL) --no-compile --no-deps --no-index "$(TORCH)" 2>/dev/null || \
 		$(INSTALL) --no-compile --no-deps $(TORCH_INDEX:%=--index-url %) "$(TORCH)"
 
-# Kwant's published C files predate NumPy 2, so Cython must write them again.
 .venv/kwant:
+	$(MAKE) kwant
+	touch $@
+
+# Kwant's published C files predate NumPy 2, so Cython must write them again.
+kwant:
 	$(INSTALL) cython setuptools wheel tinyarray
 	CFLAGS='-O1 -g0' $(INSTALL) --use-pep517 --no-build-isolation \
 		--config-settings=--build-option=--cython kwant==1.5.0
-	touch $@

@@ -7,6 +7,6 @@ channels:
 dependencies:
   - python=3.11
   - mpich
-  - mpi4py>=4.0
+  - mpi4py>=4.1
   - h5py=*=mpi_mpich_*
   - pip
