@@ -46,7 +46,7 @@ def add_method(report: Report, summary: Summary) -> None:
         f"The {curves} curves of {summary['wires']:,} wires were compressed by {encoder} to "
         f"{settings['latent_size']} numbers (as many principal components hold {variance:.1%} of "
         "the variance), and split by k-means, which saw no wire's settings. The silhouette "
-        f"is highest for k = {best}: {', '.join(_names(summary, best))}."
+        f"is highest for k = {best}: {'; '.join(_names(summary, best))}."
     )
 
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from majofast.report.page import Report
 from majofast.report.style import BLUE, GREY, ORANGE, OTHER_COLORS, RED, new_figure
+from majofast.support.words import counted
 
 if TYPE_CHECKING:
     from majofast.learn.scan import ScanResult
@@ -53,8 +54,8 @@ def entanglement_report(
     report = Report(f"Phases of the {view.title} from entanglement")
     start, stop, count = settings["range"]
     report.callout(
-        f"{result.phases} phase{'s' * (result.phases > 1)} for {view.label} from {start:g} to "
-        f"{stop:g} ({count:,} points), from input type {settings['input']}.",
+        f"The clustering finds {counted(result.phases, 'phase')} for {view.label} from {start:g} "
+        f"to {stop:g} ({count:,} points), from input type {settings['input']}.",
         BLUE,
     )
     for note in result.notes:
@@ -199,7 +200,7 @@ def _inputs(result: "ScanResult", view: ChainView) -> Figure:
             axes.plot(sample, "o", color=_color(cluster))
             axes.set(xlabel="level", ylabel="eigenvalue λ")
         else:
-            image = axes.imshow(sample, vmin=0, vmax=highest, cmap="cividis")
+            image = axes.imshow(sample, vmin=0, vmax=highest, cmap="cividis", aspect="auto")
             axes.locator_params(axis="y", integer=True)
             axes.set(xlabel="column", ylabel="row")
         axes.label_outer()

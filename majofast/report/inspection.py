@@ -1,10 +1,12 @@
 """Conductance maps as they were read, and what was measured on them with no model."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from majofast.measured.estimate import runs
 from majofast.measured.findings import CAVEAT, findings, title
@@ -55,13 +57,12 @@ def local_figure(inspection: Inspection) -> Figure:
     """For each end: the map as read, the map with what was found, and some traces."""
     figure, grid = style.new_figure(len(inspection.ends), 3, size=(4.3, 3.8), squeeze=False)
     for (plain, marked, traces), (name, end) in zip(grid, inspection.ends.items(), strict=True):
-        # A root scale shows the faint peaks in a hard gap.
-        low, high = np.nanquantile(inspection.maps[name], [0.002, 0.998])
-        norm = PowerNorm(0.5, low, high) if low < 0.1 * high else Normalize(low, high)
+        norm = _local_norm(inspection, inspection.ends, name)
         mesh = _draw_map(plain, inspection, name, 0.0, norm=norm, cmap="viridis")
         plain.axhline(end.bias_offset.value, color="white", linestyle="--", linewidth=0.6)
         plain.set_title(title(inspection, name), fontsize="medium")
-        figure.colorbar(mesh, label=_conductance_label(inspection, name))
+        figure.colorbar(mesh, label=_conductance_label(inspection, name), extend="max")
+        norm = _local_norm(inspection, [name], name)  # so that a faint end's marks can be checked
         _draw_map(marked, inspection, name, end.bias_offset.value, norm=norm, cmap="Greys_r")
         _mark(marked, end)
         _draw_traces(traces, inspection, name)
@@ -73,16 +74,32 @@ def nonlocal_figure(inspection: Inspection) -> Figure:
     gaps = inspection.transport_gaps
     figure, grid = style.new_figure(len(gaps), 2, size=(5.0, 3.2), squeeze=False)
     for (picture, curve), (name, gap) in zip(grid, gaps.items(), strict=True):
-        most = np.nanquantile(np.abs(inspection.maps[name]), 0.99) or 1.0
+        most = np.abs(_quantiles(inspection, gaps, name, [0.005, 0.995])).max() or 1.0
         mesh = _draw_map(picture, inspection, name, 0.0, norm=Normalize(-most, most), cmap="RdBu_r")
         picture.set_title(title(inspection, name), fontsize="medium")
-        figure.colorbar(mesh, label=_conductance_label(inspection, name))
+        figure.colorbar(mesh, label=_conductance_label(inspection, name), extend="both")
         for chosen, marker in ((~gap.is_bound, "."), (gap.is_bound, "v")):
             points = (values[chosen] for values in (gap.field, gap.gap, gap.error))
             curve.errorbar(*points, fmt=marker, color=style.BLUE, markersize=4, linewidth=0.6)
         curve.set(xlim=picture.get_xlim(), ylim=(0, None))
         curve.set(xlabel=_field_label(inspection), ylabel="transport gap (meV)")
     return figure
+
+
+def _local_norm(inspection: Inspection, names: Iterable[str], name: str) -> Normalize:
+    """A root scale shows the faint peaks in a hard gap."""
+    low, high = _quantiles(inspection, names, name, [0.002, 0.998])
+    return PowerNorm(0.5, low, high) if low < 0.1 * high else Normalize(low, high)
+
+
+def _quantiles(
+    inspection: Inspection, names: Iterable[str], name: str, shares: list[float]
+) -> tuple[float, float]:
+    """The ends of a map's colours. Those of `names` share them, if their unit is known."""
+    maps = inspection.maps
+    alike = [other for other in names if maps[other].attrs.get("units")]
+    limits = [np.nanquantile(maps[each], shares) for each in (alike if name in alike else [name])]
+    return np.min(limits), np.max(limits)
 
 
 def _draw_map(axes: Any, inspection: Inspection, name: str, offset: float, **options: Any) -> Any:
@@ -107,7 +124,8 @@ def _mark(axes: Any, end: End) -> None:
         axes.plot(state.field, state.energy, color=style.SKY, linewidth=1)
         if len(end.states) <= _MOST_NUMBERED:
             start = (state.field[0], state.energy[0])
-            axes.annotate(number, start, (0, 3), textcoords="offset points", color=style.SKY)
+            label = axes.annotate(number, start, (0, 3), textcoords="offset points", zorder=5)
+            label.set(color="white", path_effects=[withStroke(linewidth=2, foreground="black")])
     half_steps = np.gradient(end.field) / 2 if len(end.field) > 1 else np.zeros(1)
     for run in runs(end.zero_bias):
         span = (end.field - half_steps)[run][0], (end.field + half_steps)[run][-1]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import LogNorm
+from matplotlib.ticker import MaxNLocator
 
 from majofast.report.clusters import Arrays, Summary
 from majofast.report.page import Report
@@ -15,6 +16,7 @@ from majofast.report.style import (
     draw_plane,
     new_figure,
 )
+from majofast.support.words import format_seconds
 
 SCORES = ("visibility_rmse", "visibility_r2", "sigma_rmse", "sigma_r2")
 
@@ -32,11 +34,11 @@ def add_predictions(report: Report, summary: Summary, arrays: Arrays) -> None:
 def add_scores(report: Report, summary: Summary) -> None:
     """Add how the predictor was trained, and its test errors beside the baseline's."""
     wires, training, (low, high) = summary["wires"], summary["training"], summary["sigma_range"]
-    name = summary["architecture"]
+    name, spent = summary["architecture"], format_seconds(training["core_seconds"])
     report.text(
         f"The {name} network predicts TV and σ from the splitting and the length, for σ from "
         f"{low:.3g} to {high:.3g} meV. It trained on {wires['training']:,} wires for "
-        f"{training['epochs']:.3g} epochs ({training['core_seconds'] / 60:.1f} core-minutes). "
+        f"{training['epochs']:.3g} epochs ({spent} of processor time). "
         f"Another {wires['validation']:,} chose the best epoch, and {wires['test']:,} were used "
         "only for the test."
     )
@@ -74,6 +76,7 @@ def add_accuracy(report: Report, summary: Summary, arrays: Arrays, name: str, ti
     losses.plot(epochs, training["training_loss"], ".-", color="black", label="training")
     losses.plot(epochs, training["validation_loss"], ".-", color=PURPLE, label="validation")
     losses.set(xlabel="epoch", ylabel="loss", ylim=(0, None))
+    losses.xaxis.set_major_locator(MaxNLocator(integer=True))
     losses.legend()
     report.figure(
         name,

@@ -24,6 +24,7 @@ _LABELS = {
 _PHASES = LinearSegmentedColormap.from_list(
     "phases", [style.PHASE_COLORS["topological"], "white", style.PHASE_COLORS["trivial"]]
 )
+_OTHER_END = {"g_ll": "g_rr", "g_rr": "g_ll", "g_lr": "g_rl", "g_rl": "g_lr"}
 _LONGEST_MEANING = 28
 LOG_DECADES = 6
 
@@ -47,7 +48,7 @@ def label(name: str) -> str:
 def sweep_figure(
     panels: Sequence[Panel], axes: Mapping[str, np.ndarray], title: str, log: bool
 ) -> Figure:
-    """Maps over two `axes`, or curves over one. The panels of one result share their scale."""
+    """Maps over two `axes`, or curves over one. A result has one scale, at both ends too."""
     results = list(dict.fromkeys(panel.result for panel in panels))
     columns = len(results) if 1 < len(results) < len(panels) else math.ceil(len(panels) ** 0.5)
     columns = len(panels) if len(panels) <= 3 else columns
@@ -55,10 +56,11 @@ def sweep_figure(
     figure, places = style.new_figure(
         math.ceil(len(panels) / columns), columns, size=size, squeeze=False
     )
-    scales = {
-        result: _scale(result, np.array([p.values for p in panels if p.result == result]), log)
-        for result in results
-    }
+    scales = {}
+    for result in results:
+        alike = (result, _OTHER_END.get(result))
+        values = np.array([panel.values for panel in panels if panel.result in alike])
+        scales[result] = _scale(result, values, log)
     (x, along), *further = axes.items()
     for place, panel in zip(places.flat, panels, strict=False):
         values = np.abs(panel.values) if log else panel.values

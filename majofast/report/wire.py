@@ -17,6 +17,12 @@ from majofast.wire.leads import Contact
 
 # The splitting oscillates, so it is quoted with its largest value within this many meV of field.
 NEARBY = 0.1
+_CONDUCTANCES = {
+    "g_ll": "local, left end",
+    "g_lr": "nonlocal: left current, right bias",
+    "g_rl": "nonlocal: right current, left bias",
+    "g_rr": "local, right end",
+}
 
 
 @dataclass(frozen=True)
@@ -184,5 +190,6 @@ def _conductance(data: xr.Dataset, leads: Leads) -> Figure:
         mesh = axes.pcolormesh(data.zeeman, data.bias, data[name].T, **colors)
         axes.set(xlabel=style.ZEEMAN_LABEL, ylabel="bias (mV)")
         axes.label_outer()
+        axes.set_title(_CONDUCTANCES[name], fontsize="medium")
         figure.colorbar(mesh, label=f"$g_{{{name[2:]}}}$ ($e^2/h$)")
     return figure

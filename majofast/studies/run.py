@@ -27,7 +27,7 @@ from majofast.support.progress import log
 from majofast.sweep import SweepConfig, SweepFile, run_sweep
 from majofast.sweep.grid import Grid
 from majofast.sweep.output import OtherSweepError, open_matching
-from majofast.sweep.settings import describe
+from majofast.sweep.status import shown_settings
 from majofast.sweep.world import join
 
 STAGES = ("cluster", "cluster-splitting", "cluster-weak", "train", "train-weak", "classifier")
@@ -140,6 +140,5 @@ def _learn(
     for name in STAGES:
         if overwrite and name not in summaries and (folder / name).is_dir():
             discard_other_sweep(folder / name, config.to_dict())
-    shown = {name: describe(value) for name, value in config.to_shown().items()}
-    out.finish(study_report(shown, results, note), summaries)
+    out.finish(study_report(shown_settings(config), results, note), summaries)
     return summaries

@@ -69,8 +69,13 @@ def describe_plan(config: SweepConfig, threads: int | None, path: Path) -> str:
     return "\n".join([*lines, *notes, "", "Settings", *_describe_settings(grid.config)])
 
 
-def _describe_settings(config: SweepConfig) -> list[str]:
-    return [
-        f"  {name:<22}{describe(value)} {KEYS[name].quantity.units}".rstrip()
+def shown_settings(config: SweepConfig) -> dict[str, str]:
+    """The settings that matter, in words and with their units."""
+    return {
+        name: f"{describe(value)} {KEYS[name].quantity.units}".rstrip()
         for name, value in config.to_shown().items()
-    ]
+    }
+
+
+def _describe_settings(config: SweepConfig) -> list[str]:
+    return [f"  {name:<22}{value}" for name, value in shown_settings(config).items()]

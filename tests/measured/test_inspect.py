@@ -23,6 +23,7 @@ from majofast.measured import (
     read_curve,
     read_maps,
 )
+from majofast.report.inspection import local_figure
 
 TESLA, BIAS = np.linspace(-0.1, 2, 64), np.linspace(-1.2, 1.2, 161)
 GAP, OFFSET, G_FACTOR, WIDTH = 0.5, 0.07, 14, 0.08
@@ -51,6 +52,15 @@ def dataset(**maps):
 
 def assert_covers(found, truth, precision):
     assert abs(found.value - truth) <= 2 * found.error <= 2 * precision
+
+
+@pytest.mark.parametrize("has_unit", [True, False])
+def test_the_two_ends_share_their_colours_if_they_share_a_unit(has_unit):
+    maps = dataset(g_ll=local(), g_rr=3 * local(seed=1))
+    if not has_unit:
+        maps.g_ll.attrs = maps.g_rr.attrs = {}
+    left, right = local_figure(inspect_maps(maps)).axes[:6:3]
+    assert (left.collections[0].get_clim() == right.collections[0].get_clim()) == has_unit
 
 
 def test_every_measurement_covers_its_true_value():

@@ -60,6 +60,14 @@ def test_further_axes_and_results_get_panels(maps):
     assert titles == 4 * ["sigma = 0.3 meV"] + 4 * ["sigma = 2 meV"]
 
 
+def test_the_two_ends_share_their_colours(maps):
+    at = {"sigma": 2, "length": 0.9, "mu": 0, "realization": 2}
+    figure = plot_sweep(maps, "zeeman", "bias", at=at)
+    ll, lr, rl, rr = (panel.collections[0] for panel in figure.axes[:4])
+    assert ll.get_array().max() != rr.get_array().max()
+    assert ll.get_clim() == rr.get_clim() != lr.get_clim() == rl.get_clim()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
