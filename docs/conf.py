@@ -13,12 +13,15 @@ autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
+napoleon_attr_annotations = False
+napoleon_google_docstring = False
 napoleon_use_ivar = True
 napoleon_use_param = False
 napoleon_use_rtype = False
 
 html_theme = "furo"
 html_title = f"majofast {release}"
+html_static_path, html_css_files = ["static"], ["manual.css"]
 html_show_copyright = html_copy_source = False
 
 
@@ -27,5 +30,12 @@ def keep_bars(_app, _what, _name, _object, _options, lines):
     lines[:] = [re.sub(r"(`+[^`]*`+)|\|", lambda found: found[1] or r"\|", line) for line in lines]
 
 
+def keep_colons(_app, what, _name, _object, _options, lines):
+    """Napoleon takes what precedes the first colon of a property for its type, so give it none."""
+    if what in ("attribute", "data", "property") and lines and ": " in lines[0]:
+        lines[0] = f": {lines[0]}"
+
+
 def setup(app):
+    app.connect("autodoc-process-docstring", keep_colons, priority=400)
     app.connect("autodoc-process-docstring", keep_bars)
