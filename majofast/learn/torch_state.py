@@ -47,6 +47,9 @@ def isolated(*, gradients: bool = False) -> Iterator[None]:
         if products is not None and products.fp32_precision in ("bf16", "tf32"):
             stack.callback(setattr, products, "fp32_precision", products.fp32_precision)
             products.fp32_precision = "ieee"
+        elif products is None:  # older torch has one switch for all backends
+            stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+            torch.set_float32_matmul_precision("highest")
         stack.enter_context(torch.inference_mode(False))
         stack.enter_context(torch.set_grad_enabled(gradients))
         for device in {"cpu", default_device().type}:
