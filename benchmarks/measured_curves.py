@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from majofast import Leads, visibility
+from majofast.inference.answer import CONFIDENT
 from majofast.inference.classifier import PRETRAINED, Classifier
 from majofast.inference.examples import bulk_labelled
 from majofast.inference.instrument import blur, misjudge_g_factor
 from majofast.inference.scores import calibration_error, classify_rows, reliability, score, share
-from majofast.inference.verdict import CONFIDENT, classify
+from majofast.inference.verdict import classify
 from majofast.inference.zero_modes import widest
 from majofast.learn import Wires
 from majofast.report.verdict import reliability_figure

@@ -15,7 +15,7 @@ from majofast.errors import InputError
 from majofast.support.files import user_path
 
 if TYPE_CHECKING:
-    from majofast.measured import Classification, Layout
+    from majofast.measured import Classification, GateClassification, Layout
 
 app = typer.Typer()
 
@@ -24,7 +24,9 @@ app = typer.Typer()
 @with_layout
 def classify(
     files: Files,
-    length: Annotated[float, typer.Option(help="Length of the proximitised wire in µm.")],
+    length: Annotated[
+        float | None, typer.Option(help="Length of the proximitised wire in µm. A curve needs it.")
+    ] = None,
     model: Annotated[
         Path | None, typer.Option(help="Folder from `majofast run`, for a model of your own.")
     ] = None,
@@ -34,7 +36,7 @@ def classify(
     *,
     layout: "Layout",
 ) -> None:
-    """Give a verdict on a measured curve or conductance map. `majofast example` writes one."""
+    """Give a verdict on measured conductance maps or a curve. `majofast example` writes one."""
     from majofast.studies.classify import classify_file
 
     answer = classify_file(files, length, layout, model=model, folder=output, overwrite=overwrite)
@@ -42,23 +44,28 @@ def classify(
     point_to_report(output, as_json)
 
 
-def _in_words(answer: "Classification") -> str:
+def _in_words(answer: "Classification | GateClassification") -> str:
     lines = [f"Verdict: {answer.verdict}", textwrap.fill(answer.explanation, 100), ""]
     lines += [f"  {name:<22}{value}" for name, value in answer.figures]
-    notes = answer.to_dict()["notes"]
-    return "\n".join([*lines, "", *(textwrap.fill(n, 100, break_on_hyphens=False) for n in notes)])
+    notes = (textwrap.fill(note, 100, break_on_hyphens=False) for note in answer.notes)
+    return "\n".join([*lines, "", *notes])
 
 
 class Example(StrEnum):
     curve = "curve"
     map = "map"
+    matrix = "matrix"
     device = "device"
 
 
 _EXAMPLES = {
     Example.curve: ("simulated-curve.csv", "classify {} --length 3 --g-factor 20 -o verdict"),
     Example.map: ("simulated-map.csv", "classify {} --length 3 --g-factor 20 -o verdict-map"),
-    Example.device: ("device.toml", "run {} -o my-device --classifier-minutes 5"),
+    Example.matrix: (
+        "simulated-matrix.csv",
+        "classify {} --length 3 --g-factor 20 -o verdict-matrix",
+    ),
+    Example.device: ("device.toml", "run {} -o my-device --only maps"),
 }
 
 

@@ -1,6 +1,8 @@
 """The `cluster`, `train` and `run` commands."""
 
+import shlex
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -121,6 +123,11 @@ def train(
     print(f"Model: {output}\nReport: {output / 'report.html'}")
 
 
+class Only(StrEnum):
+    maps = "maps"
+    curves = "curves"
+
+
 @app.command()
 def run(
     output: Folder,
@@ -137,6 +144,12 @@ def run(
     threads: Annotated[int | None, typer.Option(help="Threads of the sweep.")] = None,
     architecture: Architecture = "unet",
     epochs: Epochs = None,
+    only: Annotated[
+        Only | None,
+        typer.Option(
+            help="Make nothing but a model for `majofast classify`, of maps or of curves."
+        ),
+    ] = None,
     classifier_minutes: Annotated[
         float | None, typer.Option(help="Processor time for the model of `majofast classify`.")
     ] = None,
@@ -158,19 +171,26 @@ def run(
     flags = {"sigma": sigma, "length": length, "zeeman": zeeman, "realizations": realizations}
     config = load_config(config_file, "quick", assignments, preset=preset, seed=seed, **flags)
 
-    from majofast.studies.run import run_study
+    from majofast.studies.run import run_curve_classifier, run_study
+    from majofast.studies.train_maps import train_map_classifier
     from majofast.sweep import SweepStopped
 
+    options: dict[str, Any] = {"epochs": epochs, "threads": threads, "overwrite": overwrite}
+    options["overwrite_sweep"] = overwrite_sweep
     try:
+        if only is not None:
+            job = train_map_classifier if only == Only.maps else run_curve_classifier
+            job(config, output, core_minutes=classifier_minutes, **options)
+            stage = "map-classifier" if only == Only.maps else "classifier"
+            print(f"To use it: majofast classify FILE --model {shlex.quote(str(output))}")
+            print(f"Report: {output / stage / 'report.html'}")
+            return
         summaries = run_study(
             config,
             output,
             architecture=architecture,
-            epochs=epochs,
             classifier_minutes=classifier_minutes,
-            threads=threads,
-            overwrite=overwrite,
-            overwrite_sweep=overwrite_sweep,
+            **options,
         )
     except SweepStopped as stopped:
         print(f"majofast: {stopped}", file=sys.stderr)

@@ -1,1 +1,1 @@
-"""From a measured curve to a verdict: simulated instruments, networks and calibration."""
+"""From a measured curve or map to a verdict: simulated instruments, networks and calibration."""

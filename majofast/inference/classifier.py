@@ -11,9 +11,9 @@ from scipy.special import expit
 
 from majofast.errors import InputError
 from majofast.inference.coverage import MIN_POINTS, Coverage
-from majofast.learn.model_file import load_model, save_model  # first: it names a missing extra
+from majofast.learn.model_file import load_model, save_model, stage_folder  # names a missing extra
 from majofast.learn.torch_state import isolated, restored
-from majofast.support.files import PathLike, user_path
+from majofast.support.files import PathLike
 
 # isort: split
 import torch
@@ -65,13 +65,15 @@ class Classifier:
         """The model that ships with the package."""
         return Classifier.load(PRETRAINED)
 
+    @staticmethod
+    def is_in(folder: PathLike) -> bool:
+        """Whether `load` would find a model, whole or damaged."""
+        return any(stage_folder(folder, KIND).glob(f"{KIND}.*"))
+
     @classmethod
     def load(cls, folder: PathLike) -> "Classifier":
         """Load a saved classifier, or the one in the output folder of `majofast run`."""
-        folder = user_path(folder, "model")
-        tensors, description = load_model(
-            folder / KIND if (folder / KIND).is_dir() else folder, KIND
-        )
+        tensors, description = load_model(stage_folder(folder, KIND), KIND)
         if description["architecture"] != ARCHITECTURE:
             raise InputError(f"{folder} holds a newer kind of classifier: upgrade majofast.")
         # Files may hold the attention layers' dense part under either name.

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from majofast.inference.verdict import CONFIDENT, Classification, classify
+from majofast.inference.answer import CONFIDENT, Classification
+from majofast.inference.curve_verdict import classify_curve
+from majofast.measured.data import make_curve
 
 if TYPE_CHECKING:
     from majofast.inference.classifier import Classifier
@@ -36,7 +38,9 @@ def classify_rows(
 ) -> list[Classification]:
     """`classify` for each row of curves, with all its checks."""
     curves = zip(zeeman, energy, length.tolist(), strict=True)
-    return [classify((fields, levels), size, model=model) for fields, levels, size in curves]
+    return [
+        classify_curve(make_curve(fields, levels), size, model) for fields, levels, size in curves
+    ]
 
 
 def score(

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from safetensors.torch import load, save
@@ -69,6 +70,12 @@ def load_model(folder: PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str
             f"do not match their checksum): {remedy}"
         )
     return load(weights), description
+
+
+def stage_folder(folder: PathLike, kind: str) -> Path:
+    """`folder`, or the stage in it where `majofast run` keeps a model of this `kind`."""
+    folder = user_path(folder, "model")
+    return folder / kind if (folder / kind).is_dir() else folder
 
 
 def _checksum(weights: bytes, description: Mapping[str, Any]) -> str:

@@ -12,14 +12,19 @@ from majofast.measured.reading import read_curve, read_maps
 from majofast.measured.units import zeeman_per_tesla
 
 if TYPE_CHECKING:
-    from majofast.inference.verdict import Classification, classify
+    from majofast.inference.verdict import (
+        Classification,
+        GateClassification,
+        MapClassification,
+        classify,
+    )
 
 EXAMPLES = Path(__file__).parent / "examples"
 
 
 def __getattr__(name: str) -> Any:
     """The verdict is made one layer up, in `inference`, but this is its public address."""
-    if name in ("Classification", "classify"):
+    if name in ("Classification", "GateClassification", "MapClassification", "classify"):
         return getattr(importlib.import_module("majofast.inference.verdict"), name)
     raise AttributeError(f"module 'majofast.measured' has no attribute {name!r}")
 
@@ -33,8 +38,10 @@ __all__ = [
     "Classification",
     "ConductanceMap",
     "Curve",
+    "GateClassification",
     "Inspection",
     "Layout",
+    "MapClassification",
     "classify",
     "extract_level",
     "inspect_maps",

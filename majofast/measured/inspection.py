@@ -143,7 +143,7 @@ def inspect_maps(maps: "xr.Dataset", *, bias_offset: float | None = None) -> Ins
     bias_offset
         In mV. By default the one that `read_maps` was given, or else each end's centre of symmetry.
     """
-    maps = _over_field_and_bias(maps)
+    maps = over_field_and_bias(maps)
     bias_offset = maps.attrs.get("bias_offset") if bias_offset is None else bias_offset
     ends = {
         name: _inspect_end(conductance_map(maps, name), bias_offset)
@@ -159,7 +159,8 @@ def inspect_maps(maps: "xr.Dataset", *, bias_offset: float | None = None) -> Ins
     return Inspection(maps, ends, _agreement(*ends.values()) if len(ends) == 2 else None, gaps)
 
 
-def _over_field_and_bias(maps: "xr.Dataset") -> "xr.Dataset":
+def over_field_and_bias(maps: "xr.Dataset") -> "xr.Dataset":
+    """The conductances alone, over ([gate,] field, bias)."""
     names = [name for name in (*LOCAL, *NONLOCAL) if name in getattr(maps, "data_vars", ())]
     if not names:
         raise InputError("maps must be a Dataset with some of g_ll, g_lr, g_rl and g_rr.")

@@ -123,6 +123,21 @@ def join_ends(left: "xr.Dataset", right: "xr.Dataset") -> "xr.Dataset":
     return xr.merge(regrid(halves), join="outer", compat="no_conflicts")
 
 
+def dataset_of(*ends: ConductanceMap) -> "xr.Dataset":
+    """The Dataset of one end's map, or of the left and the right one's."""
+    import xarray as xr
+
+    parts = [
+        xr.Dataset(
+            {name: (("field", "bias"), end.conductance)},
+            {"field": ("field", end.zeeman, {"units": "meV"}), "bias": end.bias},
+        )
+        for name, end in zip(LOCAL, ends, strict=False)
+    ]
+    data = join_ends(*parts) if len(parts) == 2 else parts[0]
+    return data.assign_coords(zeeman=data.field)
+
+
 def conductance_map(data: "xr.Dataset", name: str, axis: str = "field") -> ConductanceMap:
     """One conductance of a Dataset with no gate, over the coordinate `axis` and the bias."""
     if "gate" in data.dims:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 Files = PathLike | Sequence[PathLike]
+Measurement: TypeAlias = "xr.Dataset | Curve"
 
 
 def read_maps(path: Files, layout: Layout | None = None, **options: Any) -> "xr.Dataset":
@@ -52,7 +53,7 @@ def read_maps(path: Files, layout: Layout | None = None, **options: Any) -> "xr.
     --------
     >>> read_maps("experiments.db", run=12).g_ll.plot(x="field")  # doctest: +SKIP
     """
-    found = _read(lab_paths(path), _with_options(layout, options))
+    found = _read(lab_paths(path), _with_options(layout, options), needs_zeeman="never")
     if isinstance(found, Curve):
         raise InputError(f"{path}: it holds one level at each field, and no conductance map.")
     return found
@@ -64,15 +65,26 @@ def read_curve(path: Files, layout: Layout | None = None, **options: Any) -> Cur
     The arguments are those of `read_maps`. A magnetic field needs a `g_factor`.
     """
     paths, layout = lab_paths(path), _with_options(layout, options)
-    data = _read(paths, layout, needs_zeeman=True)
-    if isinstance(data, Curve):
-        return data
+    data = _read(paths, layout, needs_zeeman="always")
     with naming(paths):
-        ends = [conductance_map(data, end, "zeeman") for end in LOCAL if end in data]
-        if not ends:
-            raise InputError("it holds no local conductance, which the lowest level comes from.")
-        curve = extract_level(*ends, bias_offset=layout.bias_offset)
-    return replace(curve, notes=(*data.notes.splitlines(), *curve.notes), dataset=data)
+        return data if isinstance(data, Curve) else curve_of(data)
+
+
+def read_measurement(path: Files, layout: Layout | None = None, **options: Any) -> "Measurement":
+    """What a file holds: maps as from `read_maps`, or a curve as from `read_curve`."""
+    return _read(lab_paths(path), _with_options(layout, options), needs_zeeman="for a curve")
+
+
+def curve_of(data: "xr.Dataset") -> Curve:
+    """The lowest level of maps that have a Zeeman energy."""
+    if "zeeman" not in data.coords:
+        raise InputError("its field is a magnetic one. Give the wire's g-factor with `g_factor`.")
+    ends = [conductance_map(data, end, "zeeman") for end in LOCAL if end in data]
+    if not ends:
+        raise InputError("it holds no local conductance, which the lowest level comes from.")
+    curve = extract_level(*ends, bias_offset=data.attrs.get("bias_offset"))
+    notes = data.attrs.get("notes", "").splitlines()
+    return replace(curve, notes=(*notes, *curve.notes), dataset=data)
 
 
 def lab_paths(given: Files) -> list[Path]:
@@ -105,21 +117,25 @@ def _with_options(layout: Layout | None, options: dict[str, Any]) -> Layout:
     return replace(layout or Layout(), **options)
 
 
-def _read(paths: list[Path], layout: Layout, needs_zeeman: bool = False) -> "xr.Dataset | Curve":
+def _read(
+    paths: list[Path], layout: Layout, needs_zeeman: Literal["always", "for a curve", "never"]
+) -> Measurement:
     parts, notes = [], []
     for path, roles in _sources(paths, layout):
         with naming([path]):
             field, unit = roles.field()
-            if needs_zeeman and unit == "T" and layout.g_factor is None:
+            is_curve = roles.holds_a_curve(field)
+            in_mev = needs_zeeman == "always" or (is_curve and needs_zeeman != "never")
+            if in_mev and unit == "T" and layout.g_factor is None:
                 raise InputError(
                     f"{roles.used[0].label!r} is a magnetic field. Give the wire's g-factor with "
                     "`g_factor`, to turn it into a Zeeman energy."
                 )
             per_field = zeeman_per_tesla(layout.g_factor or np.nan) if unit == "T" else 1.0
-            if roles.holds_a_curve(field):
+            if is_curve:
                 if len(paths) > 1:
                     raise InputError("it holds a curve, and only maps can come in two files.")
-                return _curve(roles, field * per_field if needs_zeeman else field)
+                return _curve(roles, field * per_field if in_mev else field)
             parts.append(maps_of(roles, field, unit))
         notes += _notes(roles, f" from {path.name}" if len(paths) > 1 else "")
 

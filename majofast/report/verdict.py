@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from majofast.inference.verdict import CAVEAT, CONFIDENT, OWN_DEVICE
+from majofast.inference.answer import CAVEAT, CONFIDENT, OWN_DEVICE
 from majofast.measured import Classification, Inspection
 from majofast.report import style
 from majofast.report.inspection import add_inspection

@@ -70,6 +70,34 @@ def run_study(
         )
 
 
+def run_curve_classifier(
+    config: SweepConfig,
+    folder: PathLike,
+    *,
+    epochs: float | None = None,
+    core_minutes: float | None = None,
+    threads: int | None = None,
+    overwrite: bool = False,
+    overwrite_sweep: bool = False,
+) -> dict[str, Any]:
+    """The sweep of `run_study` and its last stage alone: `majofast run --only curves`."""
+    folder = user_path(folder, "folder")
+    sweep, overwrite = folder / "sweep.h5", overwrite or overwrite_sweep
+    check_training("unet", epochs, core_minutes)
+    budget = {"epochs": epochs, "core_minutes": core_minutes}
+    with join() as world:
+        folder.mkdir(parents=True, exist_ok=True)
+        is_free = world.from_root(
+            lambda: overwrite_sweep or _is_expendable(sweep, config, overwrite)
+        )
+        run_sweep(config, sweep, threads=threads, overwrite=is_free)
+        return world.from_root(
+            lambda: train_classifier(
+                sweep, folder / "classifier", **budget, seed=config.seed, overwrite=overwrite
+            )
+        )
+
+
 def _check_wire_count(config: SweepConfig) -> None:
     grid = Grid(config)
     sizes = dict(zip(grid.dimensions, grid.shape, strict=True))

@@ -132,6 +132,8 @@ def test_map_with_peaks_too_broad_to_resolve_the_level():
         ((ZEEMAN, ZEEMAN * np.nan), 3, {}),
         ((ZEEMAN, ZEEMAN), 3, {"g_factor": 10}),
         (ZEEMAN, 3, {}),
+        ((ZEEMAN, ZEEMAN), None, {}),
+        (EXAMPLE[0], 3, {}),
         (EXAMPLE[0], 3, {"g_factor": 0}),
     ],
 )
@@ -146,16 +148,19 @@ def command(*arguments):
     return stop.value.code
 
 
-@pytest.mark.parametrize("which", ["curve", "map"])
-def test_newcomer_gets_a_verdict_on_the_example(which, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("which", "verdict"), [("curve", "zero-mode"), ("map", "zero-mode"), ("matrix", "topological")]
+)
+def test_newcomer_gets_a_verdict_on_the_example(which, verdict, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert command("example", which) == 0
     suggested = capsys.readouterr().out.splitlines()[-1].split()[1:]
     assert "SIMULATED" in Path(suggested[1]).read_text()
     assert command(*suggested) == 0
-    assert capsys.readouterr().out.startswith("Verdict: zero-mode")
+    assert capsys.readouterr().out.startswith(f"Verdict: {verdict}")
     assert "not proof" in Path(suggested[-1], "report.html").read_text(encoding="utf-8")
-    assert Path(suggested[-1], "figures", "map.png").exists() == (which == "map")
+    for figure in ("map.png", "nearest.png"):
+        assert Path(suggested[-1], "figures", figure).exists() == (which != "curve")
 
 
 def test_json_equals_the_python_answer(capsys):

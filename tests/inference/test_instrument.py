@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from majofast.inference.curve_verdict import decide
 from majofast.inference.instrument import blur, choose_fields
 from majofast.inference.scores import calibration_error
-from majofast.inference.verdict import decide
 from majofast.inference.zero_modes import find_runs
 from majofast.measured import Curve
 

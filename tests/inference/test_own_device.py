@@ -11,7 +11,7 @@ from majofast import Nanowire, gaussian_disorder, splitting
 from majofast.cli.main import main
 from majofast.errors import InputError
 from majofast.inference.classifier import Classifier
-from majofast.measured import EXAMPLES, classify
+from majofast.measured import EXAMPLES, classify, read_curve
 from majofast.studies.train_classifier import train_classifier
 from majofast.sweep import SweepConfig, run_sweep
 
@@ -32,17 +32,8 @@ def test_device_file_to_verdict(tmp_path, capsys):
     assert classify(path, wire.length).verdict == "outside-model"
 
     folder, small = tmp_path / "device", ["--realizations", 600, "--zeeman", "0:5:64"]
-    succeed(
-        "run",
-        EXAMPLES / "device.toml",
-        "-o",
-        folder,
-        *small,
-        "--epochs",
-        1,
-        "--classifier-minutes",
-        0.1,
-    )
+    budget = ["--only", "curves", "--classifier-minutes", 0.1]
+    succeed("run", EXAMPLES / "device.toml", "-o", folder, *small, *budget)
     capsys.readouterr()
     succeed("classify", path, "--length", wire.length, "--model", folder, "--json")
     answer = json.loads(capsys.readouterr().out)
@@ -75,6 +66,15 @@ def test_model_saved_in_the_first_format_predicts_as_it_did():
     prediction = Classifier.load(STORED).predict(*np.array(stored["curve"]), stored["length"])
     for name, value in prediction._asdict().items():
         np.testing.assert_allclose(value, stored[name], atol=1e-5)
+
+
+def test_a_model_of_the_first_format_still_answers_for_maps():
+    path, options = EXAMPLES / "simulated-map.csv", {"g_factor": 20, "model": STORED}
+    answer, curve = classify(path, 3, **options), read_curve(path, g_factor=20)
+    assert answer.verdict == classify(curve, 3, model=STORED).verdict
+    assert any("knows only curves" in note for note in answer.notes)
+    with pytest.raises(InputError, match="g_factor"):
+        classify(path, 3, model=STORED)
 
 
 def test_missing_or_damaged_model(tmp_path):

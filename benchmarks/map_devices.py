@@ -1,0 +1,203 @@
+"""Test devices for verdicts on maps, which share no code and no draws with the training's world.
+
+They lie on a 10 nm lattice, and are measured at 30 mK with the solver's own thermal average.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from scipy.signal import lfilter
+
+import majofast as mf
+from majofast.inference.maps.simulated import DECAY_LENGTHS
+from majofast.inference.zero_modes import wide_runs
+
+ZEEMAN, BIAS = np.linspace(0, 2, 50), np.linspace(-0.4, 0.4, 121)
+NOISE = 0.001  # e²/h on each of the four conductances, before a lock-in's filter
+WEAK = 0.9  # meV
+
+
+class Device(NamedTuple):
+    """`bulk` is the wire and its potential without the end features."""
+
+    wire: mf.Nanowire
+    potential: np.ndarray
+    bulk: tuple
+    sigma: float
+    scale: float = 1.0
+
+
+def plain(random, length, mu, sigma, **changes):
+    length, mu, sigma = (random.uniform(*limits) for limits in (length, mu, sigma))
+    settings = {"delta": random.uniform(0.17, 0.28), "closing_field": random.uniform(3, 10)}
+    if random.random() < 0.4:
+        settings |= {"parent_gap": random.uniform(0.25, 0.34), "delta": random.uniform(0.2, 0.4)}
+    settings |= {"alpha": random.uniform(0.25, 0.6), "mass": random.uniform(0.015, 0.024)}
+    wire = mf.Nanowire(length, mu=mu, **settings | changes)
+    across = "random" if wire.subbands > 1 else "even"
+    potential = mf.gaussian_disorder(wire, sigma, int(random.integers(2**31)), across=across)
+    return Device(wire, potential, (wire, potential), sigma)
+
+
+def cell(random, strongest=3.0):
+    """A range of lengths and one of disorders: short or long, and weak or strong."""
+    length = [(0.8, 2), (2, 7)][random.integers(2)]
+    return {"length": length, "sigma": [(0.05, WEAK), (WEAK, strongest)][random.integers(2)]}
+
+
+def ends(random):
+    return [["left"], ["both"], ["left", "right"]][random.integers(3)]
+
+
+def with_barriers(device, random, where):
+    wire, potential = device[:2]
+    for end in where:
+        height = max(wire.mu, 0.5) * random.uniform(0.9, 1.3)
+        width = random.uniform(0.1, min(0.4, wire.length / 5))
+        potential = potential + mf.smooth_potential(wire, height, width, end)
+    return device._replace(potential=potential)
+
+
+def with_dots(device, random, where):
+    wire, potential = device[:2]
+    for end in where:
+        depth = random.uniform(-wire.mu, 1.5)
+        wire, well = mf.end_dot(wire, random.uniform(0.08, 0.35), depth, end)
+        potential = potential + well
+    return device._replace(wire=wire, potential=potential)
+
+
+def smooth_barrier(random):
+    return with_barriers(plain(random, mu=(2, 5), **cell(random)), random, ends(random))
+
+
+def dot(random):
+    return with_dots(plain(random, mu=(2, 4), **cell(random)), random, ends(random))
+
+
+def disorder(random):
+    return plain(random, mu=(0, 4), **cell(random, strongest=6) | {"sigma": (0.5, 6)})
+
+
+def short_wire(random):
+    return plain(random, mu=(0, 2.5), **cell(random) | {"length": (0.3, 0.8)})
+
+
+def chain(random):
+    """Half are as in arXiv:2210.03507: no field under the superconductor, and spin-orbit
+    coupling only in the end dots. The others have even g and α, and wells."""
+    is_published = random.random() < 0.5
+    sigma = cell(random, strongest=2)["sigma"]
+    device = plain(random, (2, 4.5), (0.5, 2) if is_published else (2, 3.5), sigma)
+    count, share = int(random.integers(3, 8)), random.uniform(0.12, 0.3)
+    depth = 0 if is_published else random.uniform(-device.wire.mu, 0)
+    wire, wells = mf.bare_patches(device.wire, count, share, depth)
+    potential = device.potential + wells
+    if not is_published:
+        device = device._replace(wire=wire, potential=potential, bulk=(wire, potential))
+        return [with_barriers, with_dots][random.integers(2)](device, random, ["both"])
+    bulk = replace(wire, alpha=0, g_profile=1.0 * (wire.pairing == 0))
+    dotted, well = mf.end_dot(bulk, random.uniform(0.2, 0.45), -wire.mu, "both")
+    alpha, g = wire.alpha * (well != 0), 1.0 * (dotted.pairing == 0)
+    return Device(
+        replace(dotted, alpha=alpha, g_profile=g), potential + well, (bulk, potential), device.sigma
+    )
+
+
+def subbands(random):
+    strip = {"subbands": int(random.choice([2, 2, 2, 3])), "width": random.uniform(0.13, 0.26)}
+    lengths = [(0.6, 1.5), (1.5, 3.5)][random.integers(2)]
+    return plain(random, lengths, (1, 5), cell(random)["sigma"], **strip, spacing=15)
+
+
+def high_mu(random):
+    device = plain(random, mu=(5, 9), **cell(random), mass=random.uniform(0.03, 0.05))
+    return with_barriers(device, random, ["both"])
+
+
+def no_spin_orbit(random):
+    return plain(random, mu=(0, 1.5), **cell(random), alpha=random.uniform(0, 0.02))
+
+
+def tilted(random):
+    """So far towards the spin-orbit field that the gap closes before the transition."""
+    angle = (random.uniform(0.5, 1.2), 0)
+    return plain(random, (1.5, 4), (0.5, 1.5), (0.05, WEAK), field_angle=angle)
+
+
+def clean(random):
+    return plain(random, (2, 7), (0, 1.6), (0, WEAK))
+
+
+def mixed(random):
+    device = plain(random, (0.6, 7), (-0.3, 2.6), cell(random, strongest=4)["sigma"])
+    feature = [None, None, with_barriers, with_dots][random.integers(4)]
+    return feature(device, random, ends(random)) if feature and device.wire.length > 0.8 else device
+
+
+def scaled(draw, scale):
+    """The same physics with all energies times `scale`, as far as a lattice allows."""
+
+    def one(random):
+        wire, potential, _, sigma, _ = draw(random)
+        names = ("mu", "delta", "closing_field", "parent_gap")
+        energies = {k: getattr(wire, k) * scale for k in names if getattr(wire, k) is not None}
+        sizes = {k: getattr(wire, k) / scale**0.5 for k in ("length", "spacing")}
+        wire = replace(wire, **energies, **sizes, alpha=wire.alpha * scale**0.5)
+        return Device(
+            wire, scale * potential, (wire, scale * potential), sigma * scale**0.75, scale
+        )
+
+    return one
+
+
+def truth(device):
+    """Where the ring invariant is topological, and where there is a gap too."""
+    (wire, potential), zeeman = device.bulk, ZEEMAN * device.scale
+    ring = mf.ring_invariant(wire, zeeman, potential) < 0
+    gapped = ring & (mf.decay_length(wire, zeeman, potential) < wire.length / DECAY_LENGTHS)
+    return ring, gapped
+
+
+def imitates(device):
+    """Whether it is trivial at every field, with a level under 20 µeV over 0.12 meV."""
+    if truth(device)[1].any():
+        return False
+    level = mf.splitting(device.wire, ZEEMAN, device.potential)
+    return bool(wide_runs(ZEEMAN, level < 0.02, 0.12))
+
+
+def has_window(device):
+    return bool(wide_runs(ZEEMAN, truth(device)[0], 0.3))
+
+
+def measured(device, random):
+    """The four conductances with an offset and noise."""
+    wire, scale = device.wire, device.scale
+    is_costly = not wire.is_single_band
+    lead = mf.Leads(barrier_sites=2, normal_conductance=np.exp(random.uniform(-3, -0.2, 2)))
+    # A single, filled band stands in for wires that have no normal conductance of their own.
+    probe = mf.Nanowire(1, mu=max(wire.mu, 0.5 * scale), mass=wire.mass, spacing=wire.spacing)
+    leads = replace(lead.metallic(probe), mu=None)
+    loss = scale * (0.002 if wire.parent_gap or is_costly else random.choice([0, 0.002]))
+    bias = scale * (BIAS + random.uniform(-0.015, 0.015))
+    settings = {"leads": leads, "dissipation": loss, "threads": 1}
+    given = wire, ZEEMAN * scale, device.potential
+    if is_costly:  # an even grid is four times cheaper, and right within 1% at this step
+        energies = np.arange(-185, 186) * 0.0024
+        cold = mf.conductance(*given, bias=energies, **settings).to_dataarray().values
+        kernel = 1 / np.cosh((energies[:, None] - bias) / (2 * 0.0861733 * 0.03)) ** 2
+        maps = cold @ (kernel / kernel.sum(axis=0))
+    else:
+        maps = mf.conductance(*given, bias=bias, temperature=0.03, **settings).to_dataarray().values
+    return maps + lfilter([0.7], [1, -0.3], random.normal(0, NOISE, maps.shape))
+
+
+def dataset(maps, scale):
+    names = ("g_ll", "g_lr", "g_rl", "g_rr")
+    variables = {
+        k: (("zeeman", "bias"), g, {"units": "e^2/h"}) for k, g in zip(names, maps, strict=True)
+    }
+    return xr.Dataset(variables, {"zeeman": ZEEMAN * scale, "bias": BIAS * scale})

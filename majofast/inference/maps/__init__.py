@@ -1,0 +1,1 @@
+"""A verdict from whole conductance maps."""

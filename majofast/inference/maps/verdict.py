@@ -1,0 +1,182 @@
+"""From conductance maps to a verdict."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import softmax
+
+from majofast.errors import InputError
+from majofast.inference.answer import CONFIDENT, Phase
+from majofast.inference.maps.advice import MAJORANA, doubt
+from majofast.inference.maps.answers import GateClassification, MapClassification
+from majofast.inference.maps.calibration import ZERO_LEVEL, Prediction, runs
+from majofast.inference.maps.guards import at_both_ends, foreign_scale, missing_evidence
+from majofast.inference.maps.model import MapClassifier
+from majofast.inference.maps.preparation import field_axis, scan_of
+from majofast.inference.maps.view import Scan
+from majofast.inference.maps.world import FAMILIES
+from majofast.inference.zero_modes import Run, inside, widest
+from majofast.measured.data import Curve, forward_fields
+from majofast.measured.inspection import End, Inspection, inspect_maps, over_field_and_bias
+from majofast.support.progress import Progress
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# Under a zero mode, the nonlocal conductance must make a topological bulk this unlikely.
+_EXCLUDED = 0.1
+_STRANGE = (
+    "The maps are unlike those of any simulated device. They may be noise, have their traces out "
+    "of order or their axes exchanged, or not be a conductance."
+)
+_ONE_END_STOPS = "One end is missing at the fields that look topological, and one cannot decide."
+_SMALL_MODEL = (
+    "This model saw too few trivial devices to exclude them, and never says topological. Train "
+    "it with more realizations."
+)
+_GAP_BEYOND = "The topological gap is not given, since it may reach past the measured biases."
+
+
+def classify_maps(
+    maps: "xr.Dataset", length: float | None, model: MapClassifier
+) -> MapClassification | GateClassification:
+    """The answer for a Dataset from `read_maps` or `majofast.conductance`."""
+    maps = over_field_and_bias(maps)
+    if "gate" not in maps.dims:
+        return classify_inspected(inspect_maps(maps), length, model)
+    maps, answers = maps.sortby("gate"), []
+    name, unit = maps.gate.attrs.get("long_name", "gate"), maps.gate.attrs.get("units")
+    with Progress("Gate values") as bar:
+        for number, value in enumerate(maps.gate.values):
+            try:
+                inspection = inspect_maps(maps.isel(gate=number, drop=True))
+                answers.append(classify_inspected(inspection, length, model))
+            except InputError as error:
+                raise InputError(f"at {name} = {value:g}, {error}") from None
+            bar.reach((number + 1) / maps.sizes["gate"])
+    label = f"{name} ({unit})" if unit else name
+    return GateClassification(maps.gate.values, label, tuple(answers))
+
+
+def classify_inspected(
+    inspection: Inspection, length: float | None, model: MapClassifier
+) -> MapClassification:
+    """The answer for maps at one gate voltage."""
+    maps = inspection.maps
+    scan, notes = scan_of(inspection, length)
+    seen = {name: _at_fields(inspection, end, scan) for name, end in inspection.ends.items()}
+    levels = np.fmin.reduce(list(seen.values()))
+    is_found = np.isfinite(levels) & (scan.zeeman_per_field is not None)
+    answer = MapClassification(
+        "outside-model",
+        Curve(scan.field[is_found], levels[is_found], (*inspection.notes, *notes), dataset=maps),
+        length,
+        evidence=scan.evidence,
+        fields=scan.field,
+        field_unit="meV" if scan.zeeman_per_field else inspection.field_unit,
+        levels=levels,
+        inspection=inspection,
+    )
+    if flat := [name for name in inspection.ends if _is_flat(maps[name])]:
+        return replace(answer, reasons=(f"{flat[0]} does not change with both field and bias.",))
+    if reason := foreign_scale(scan, model.gallery):
+        return replace(answer, reasons=(reason,))
+    prediction = model.predict(scan)
+    answer = replace(answer, nearest=model.gallery.nearest(scan))
+    if prediction.strangeness > 0:
+        return replace(answer, reasons=(_STRANGE,))
+    at_zero = {name: level <= ZERO_LEVEL * scan.window for name, level in seen.items()}
+    threshold = model.calibrations[scan.evidence].verdict_logit
+    windows, withheld = _windows(scan, inspection, prediction, threshold)
+    answer = replace(answer, windows=windows, reasons=(withheld,) if withheld else ())
+    answer = _with_verdict(answer, prediction, at_zero)
+    return _with_causes(_with_estimates(answer, prediction, scan.window), prediction, at_zero)
+
+
+def _is_flat(conductance: "xr.DataArray") -> bool:
+    return any(not (conductance.max(d) > conductance.min(d)).any() for d in ("field", "bias"))
+
+
+def _at_fields(inspection: Inspection, end: End, scan: Scan) -> np.ndarray:
+    """An end's innermost peak at the scan's fields. One peak at zero bias is a level at zero."""
+    forward, _ = forward_fields(field_axis(inspection.maps)[0])
+    given = inspection.maps.field.values
+    order = np.argsort(given)
+    own = forward[order[np.searchsorted(given, end.field, sorter=order)]]
+    rows = np.argsort(own)[: np.isfinite(own).sum()]
+    if len(rows) < 2:
+        return np.full(len(scan.field), np.nan)
+    nearest = rows[np.rint(np.interp(scan.field, own[rows], np.arange(len(rows)))).astype(int)]
+    is_near = np.abs(own[nearest] - scan.field) <= np.median(np.diff(own[rows]))
+    return np.where(is_near, np.where(end.zero_bias, 0, end.level)[nearest], np.nan)
+
+
+def _windows(
+    scan: Scan, inspection: Inspection, prediction: Prediction, threshold: float | None
+) -> tuple[tuple[Run, ...], str | None]:
+    """The ranges that support the verdict `topological`; or none, and why if some look so."""
+    if scan.evidence == "one end":
+        return (), None
+    if threshold is None:
+        return (), _SMALL_MODEL if runs(scan.field, prediction.p_topological > CONFIDENT) else None
+    is_confident = prediction.logit > threshold
+    if not (windows := runs(scan.field, is_confident & at_both_ends(scan))):
+        return (), _ONE_END_STOPS if runs(scan.field, is_confident) else None
+    withheld = missing_evidence(scan, inspection, onset=windows[0][0])
+    return () if withheld else windows, withheld
+
+
+def _with_verdict(
+    answer: MapClassification, prediction: Prediction, at_zero: dict[str, np.ndarray]
+) -> MapClassification:
+    fields, p = answer.fields, prediction.p_topological
+    near_zero = zero_modes = runs(fields, np.any(list(at_zero.values()), axis=0))
+    if answer.evidence == "nonlocal":
+        zero_modes = tuple(run for run in near_zero if p[inside(fields, (run,))].max() > _EXCLUDED)
+    claims: dict[Phase, object] = {
+        "topological": answer.windows,
+        "zero-mode": zero_modes,
+        "crossover": p.max() > 0.5,
+        "trivial": True,
+    }
+    return replace(
+        answer,
+        verdict=next(verdict for verdict, holds in claims.items() if holds),
+        p_topological=p,
+        visibility=1 - 2 * p,
+        near_zero=near_zero,
+        zero_modes=zero_modes,
+    )
+
+
+def _with_estimates(
+    answer: MapClassification, prediction: Prediction, window: float
+) -> MapClassification:
+    lower, sigma, upper = np.exp(prediction.sigma).tolist()
+    answer = replace(answer, sigma=sigma, sigma_interval=(lower, upper))
+    if prediction.logit.max() <= 0:
+        return answer
+    lower, gap, upper = (window * prediction.gap[prediction.logit.argmax()] ** 2).tolist()
+    if upper >= window:
+        return replace(
+            answer, curve=replace(answer.curve, notes=(*answer.curve.notes, _GAP_BEYOND))
+        )
+    return replace(answer, gap=gap, gap_interval=(lower, upper))
+
+
+def _with_causes(
+    answer: MapClassification, prediction: Prediction, at_zero: dict[str, np.ndarray]
+) -> MapClassification:
+    if not (candidates := answer.windows or answer.zero_modes or answer.near_zero):
+        return answer
+    rows = inside(answer.fields, (widest(candidates),))
+    p = prediction.p_topological[rows]
+    trivial = np.mean((1 - p)[:, None] * softmax(prediction.family[rows], axis=1), axis=0)
+    causes = {MAJORANA: float(p.mean()), **dict(zip(FAMILIES, trivial.tolist(), strict=True))}
+    causes = dict(sorted(causes.items(), key=lambda item: -item[1]))
+    seen_at = [name for name, there in at_zero.items() if there[rows].mean() >= 0.5]
+    alternative, next_measurement = doubt(answer.inspection, answer.evidence, causes, seen_at)
+    return replace(
+        answer, causes=causes, alternative=alternative, next_measurement=next_measurement
+    )

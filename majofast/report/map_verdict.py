@@ -1,0 +1,208 @@
+"""The report on measured conductance maps, and the report on a trained model for maps."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import Normalize, PowerNorm
+from matplotlib.figure import Figure
+
+from majofast.inference.maps.advice import percent
+from majofast.inference.maps.answers import GateClassification, MapClassification
+from majofast.inference.maps.preparation import field_axis
+from majofast.inference.zero_modes import find_runs
+from majofast.measured.signals import LOCAL, NONLOCAL
+from majofast.report import style
+from majofast.report.inspection import add_inspection
+from majofast.report.page import Report
+from majofast.report.verdict import reliability_figure
+
+_MOST_PIXELS = 400
+_SCORES = {
+    "devices": "Devices tested",
+    "refused": "Share refused as outside the model",
+    "found": "Of the devices with a topological range, share called topological",
+    "calibration_error": "Calibration error of p(topological)",
+    "sigma_coverage": "Share of the 90% intervals that hold the true σ",
+    "gap_coverage": "The same for the topological gap",
+}
+_NEIGHBOUR = {
+    "family": "Family",
+    "likeness": "Likeness",
+    "topological_share": "Share of fields topological",
+    "length": "Length (µm)",
+    "mu": "μ (meV)",
+    "delta": "Pairing (meV)",
+    "sigma": "σ (meV)",
+    "subbands": "Subbands",
+}
+
+
+def map_report(
+    whole: MapClassification | GateClassification, source: str, origin: Mapping[str, Any]
+) -> Report:
+    """The page for the answer on the file named `source`, by a model of this `origin`."""
+    report = Report(f"Verdict on {source}")
+    report.callout(f"{whole.verdict}: {whole.explanation}", style.VERDICT_COLORS[whole.verdict])
+    *read, caveat = whole.notes
+    report.text(caveat)
+    report.table(["Quantity", "Value"], whole.figures)
+    if isinstance(whole, GateClassification):
+        caption = "The probability of a topological bulk. Dots mark the ranges that get the "
+        caption += "verdict, and grey the maps that are missing or were refused. The rest of the "
+        report.figure(
+            "gate", gate_figure(whole), caption + "page is for the gate value at the arrow."
+        )
+    answer = whole.answers[whole.best] if isinstance(whole, GateClassification) else whole
+    if answer.p_topological is not None:
+        caption = "The innermost peak of the maps, and the probability of a topological bulk with "
+        caption += "a gap among the model's devices. Purple marks a zero-bias peak, and green a "
+        report.figure("verdict", verdict_figure(answer), caption + "range that gets the verdict.")
+    if answer.causes:
+        report.heading("What could make the zero mode")
+        causes = [(name, percent(p)) for name, p in answer.causes.items()]
+        report.table(["Explanation", "Among the model's devices"], causes)
+    if answer.nearest:
+        report.heading("The nearest simulated devices")
+        caption = "Your maps above the simulated ones that correlate best with them, each on its "
+        caption += "own scales. A green strip marks a topological bulk. If none resembles yours, "
+        report.figure(
+            "nearest", nearest_figure(answer), caption + "do not rely on the probabilities."
+        )
+        rows = [
+            [number, *map(one.to_dict().get, _NEIGHBOUR)]
+            for number, one in enumerate(answer.nearest, 1)
+        ]
+        report.table(["Device", *_NEIGHBOUR.values()], rows)
+    add_inspection(report, answer.inspection)
+    report.heading("How the file was read")
+    for note in read:
+        report.text(note)
+    _describe_model(report, origin)
+    return report
+
+
+def verdict_figure(answer: MapClassification) -> Figure:
+    """The innermost peak, above the probability."""
+    figure, (upper, lower) = style.new_figure(2, size=(7.5, 2.0), sharex=True)
+    upper.plot(answer.fields, answer.levels, ".", color="black", markersize=4)
+    upper.set(ylabel="innermost peak (meV)")
+    lower.plot(answer.fields, answer.p_topological, ".-", color="black", linewidth=0.8)
+    lower.set(ylim=(-0.05, 1.05), yticks=[0, 0.5, 1], ylabel="p(topological)")
+    lower.set(xlabel=_field_label(answer.field_unit))
+    lower.grid(axis="y", linestyle=":")
+    for axes, runs, name in (
+        (upper, answer.near_zero, "zero-mode"),
+        (lower, answer.windows, "topological"),
+    ):
+        for run in runs:
+            axes.axvspan(*run, color=style.VERDICT_COLORS[name], alpha=0.25, linewidth=0)
+    return figure
+
+
+def gate_figure(answer: GateClassification) -> Figure:
+    """The probability over field and gate."""
+    figure, axes = style.new_figure(size=(7.5, 4.0))
+    labels = _field_label(answer.field_unit), style.plain(answer.gate_name)
+    p = np.ma.masked_invalid(answer.p_topological.T)
+    mesh = style.draw_plane(
+        axes, answer.fields, answer.gate, p, labels, vmin=0, vmax=1, cmap="Greens"
+    )
+    axes.set_facecolor("0.8")
+    for gate, one in zip(answer.gate, answer.answers, strict=True):
+        fields = one.fields[one.in_windows]
+        axes.plot(fields, np.full(len(fields), gate), ".", color="white", markersize=2)
+    arrow = {
+        "marker": ">",
+        "color": "black",
+        "clip_on": False,
+        "transform": axes.get_yaxis_transform(),
+    }
+    axes.plot(0.01, answer.gate[answer.best], **arrow)
+    figure.colorbar(mesh, label="p(topological)")
+    return figure
+
+
+def nearest_figure(answer: MapClassification) -> Figure:
+    """The measured maps in the first row, and a simulated device's in each further one."""
+    measured = answer.inspection.maps
+    names = [name for name in (*LOCAL, *NONLOCAL) if name in measured]
+    # A lone end is compared with the simulations' left one.
+    simulated_names = (
+        names if "g_ll" in names else [n.translate(str.maketrans("lr", "rl")) for n in names]
+    )
+    count = 1 + len(answer.nearest)
+    shape = (count, len(names)) if len(names) > 1 else (2, -(-count // 2))
+    figure, grid = style.new_figure(*shape, size=(9.0 / max(shape[1], 2), 2.3), squeeze=False)
+    rows = grid.reshape(-1, len(names))
+    fields = measured.field.copy(data=field_axis(measured)[0])
+    for axes, name in zip(rows[0], names, strict=True):
+        _draw(axes, measured[name].assign_coords(field=fields), "field", name in LOCAL)
+        axes.set(xlabel=_field_label(answer.field_unit))
+        axes.set_title(f"Measured: {name}", fontsize="medium", fontweight="bold")
+    for number, (row, neighbour) in enumerate(zip(rows[1:], answer.nearest, strict=False), 1):
+        maps, half_step = neighbour.maps(), np.diff(neighbour.zeeman).mean() / 2
+        for axes, name in zip(row, simulated_names, strict=True):
+            _draw(axes, maps[name], "zeeman", name in LOCAL)
+            axes.set(xlabel=style.ZEEMAN_LABEL)
+            for low, high in find_runs(neighbour.zeeman, neighbour.topological):
+                axes.axvspan(low - half_step, high + half_step, ymax=0.05, color=style.GREEN)
+        kind = "plain wire" if neighbour.family == "disorder" else neighbour.family
+        row[0].set_title(f"Device {number}: {kind}", fontsize="medium")
+    for axes in grid[:, 0]:
+        axes.set(ylabel="bias (mV)")
+    return figure
+
+
+def _draw(axes: Any, data: Any, field: str, is_local: bool) -> None:
+    data = data.transpose("bias", field).dropna(field, how="all").sortby([field, "bias"])
+    blocks = {axis: -(-size // _MOST_PIXELS) for axis, size in data.sizes.items()}
+    data = data.coarsen(blocks, boundary="trim").mean()
+    low, high = np.nanquantile(data if is_local else np.abs(data), [0.01, 0.99])
+    norm = PowerNorm(0.6, low, high, clip=True) if is_local else Normalize(-high, high)
+    colors = "viridis" if is_local else "RdBu_r"
+    axes.pcolormesh(data[field], data.bias, data, shading="nearest", norm=norm, cmap=colors)
+
+
+def _field_label(unit: str) -> str:
+    return "field B (T)" if unit == "T" else style.ZEEMAN_LABEL
+
+
+def map_training_report(origin: Mapping[str, Any]) -> Report:
+    """The page for a newly trained model."""
+    report = Report("Classifier for conductance maps")
+    report.text("Use it with `majofast classify FILE --model FOLDER`.")
+    caption = "Stated probability against the share of fields that are truly topological."
+    report.figure("reliability", reliability_figure(origin["test"]), caption)
+    report.figure("losses", losses_figure(origin["history"]), "The loss after each epoch.")
+    _describe_model(report, origin)
+    for name, settings in origin["devices"].items():
+        report.heading(f"What the model assumes: {name}")
+        report.table(["Setting", "Value"], settings.items())
+    return report
+
+
+def losses_figure(history: Mapping[str, Any]) -> Figure:
+    figure, axes = style.new_figure(size=(4.6, 3.2))
+    for name, color in (("training", style.GREY), ("validation", style.BLUE)):
+        losses = history[f"{name}_loss"]
+        epochs = np.minimum(np.arange(len(losses)) + 1, history["epochs"])
+        axes.plot(epochs, losses, "o-", color=color, label=name, markersize=4)
+    axes.set(xlabel="epochs", ylabel="loss")
+    axes.legend()
+    return figure
+
+
+def _describe_model(report: Report, origin: Mapping[str, Any]) -> None:
+    tests = origin["test"]
+    report.heading("How well the model does")
+    report.text(
+        "On simulated devices that it never saw, through all the instruments of its training, "
+        "poor ones included. A real device may differ from every one of them."
+    )
+    rows = [[title, *(test[key] for test in tests.values())] for key, title in _SCORES.items()]
+    for family in dict.fromkeys(name for test in tests.values() for name in test["false_alarms"]):
+        counts = (test["false_alarms"].get(family, (0, 0)) for test in tests.values())
+        title = f"Trivial zero modes called topological: {family}"
+        rows.append([title, *("{} of {}".format(*count) for count in counts)])
+    report.table(["Measure", *(name.capitalize() for name in tests)], rows)
