@@ -102,10 +102,15 @@ def _quantiles(
     return np.min(limits), np.max(limits)
 
 
+def as_picture(conductance: Any, field: str, most_pixels: int) -> Any:
+    """A map over (bias, measured fields), averaged down to so many pixels a side."""
+    data = conductance.transpose("bias", field).dropna(field, how="all")
+    blocks = {axis: -(-size // most_pixels) for axis, size in data.sizes.items()}
+    return data.coarsen(blocks, boundary="trim").mean()
+
+
 def _draw_map(axes: Any, inspection: Inspection, name: str, offset: float, **options: Any) -> Any:
-    data = inspection.maps[name].transpose("bias", "field").dropna("field", how="all")
-    blocks = {axis: -(-size // _MOST_PIXELS) for axis, size in data.sizes.items()}
-    data = data.coarsen(blocks, boundary="trim").mean()
+    data = as_picture(inspection.maps[name], "field", _MOST_PIXELS)
     axes.set(
         xlabel=_field_label(inspection), ylabel="bias − offset (mV)" if offset else "bias (mV)"
     )

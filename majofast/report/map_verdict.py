@@ -13,7 +13,7 @@ from majofast.inference.maps.preparation import field_axis
 from majofast.inference.zero_modes import find_runs
 from majofast.measured.signals import LOCAL, NONLOCAL
 from majofast.report import style
-from majofast.report.inspection import add_inspection
+from majofast.report.inspection import add_inspection, as_picture
 from majofast.report.page import Report
 from majofast.report.verdict import reliability_figure
 
@@ -155,9 +155,7 @@ def nearest_figure(answer: MapClassification) -> Figure:
 
 
 def _draw(axes: Any, data: Any, field: str, is_local: bool) -> None:
-    data = data.transpose("bias", field).dropna(field, how="all").sortby([field, "bias"])
-    blocks = {axis: -(-size // _MOST_PIXELS) for axis, size in data.sizes.items()}
-    data = data.coarsen(blocks, boundary="trim").mean()
+    data = as_picture(data.sortby([field, "bias"]), field, _MOST_PIXELS)
     low, high = np.nanquantile(data if is_local else np.abs(data), [0.01, 0.99])
     norm = PowerNorm(0.6, low, high, clip=True) if is_local else Normalize(-high, high)
     colors = "viridis" if is_local else "RdBu_r"

@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 
 from majofast.inference.maps.simulated import Device
 from majofast.inference.maps.view import INPUTS, MAX_FIELDS, MIN_FIELDS, Scan
+from majofast.measured.units import KLITZING
 from majofast.wire.transport import BOLTZMANN
 
 Random = np.random.Generator
@@ -25,7 +26,6 @@ _FORGERIES = {
     "white noise": 0.06,
     "smooth noise": 0.14,
 }
-_OHMS_PER_QUANTUM = 25813.0
 
 
 def field_count(random: Random) -> int:
@@ -101,7 +101,7 @@ def warmed(maps: np.ndarray, energies: np.ndarray, bias: np.ndarray, thermal: fl
 
 def _spoilt(g: np.ndarray, bias: np.ndarray, random: Random) -> np.ndarray:
     if random.random() < 0.12:
-        g = _behind_resistors(g, bias, _between(300, 6000, random) / _OHMS_PER_QUANTUM)
+        g = _behind_resistors(g, bias, _between(300, 6000, random) / KLITZING)
     scales = np.sqrt(np.mean(np.square(g + np.float32(1e-15)), axis=(1, 2)))
     if random.random() < 0.35:
         for end in (0, 2):

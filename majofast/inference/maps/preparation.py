@@ -54,7 +54,7 @@ def scan_of(inspection: Inspection, length: float | None) -> tuple[Scan, list[st
     for channel, name in enumerate(names):
         if name in maps and (biased := names[channel // 2 * 2]) in offsets:
             values = _values(maps, name)
-            nearest = _nearest_rows(forward, _measured_rows(maps, name, forward), fields)
+            nearest = nearest_rows(forward, _measured_rows(maps, name, forward), fields, 0.75)
             # Any unit fits into single precision once the maps are of order one.
             unit = 1 if _has_unit(maps) else np.nanmax(np.abs(values)) or 1
             for row in np.flatnonzero(nearest >= 0):
@@ -96,13 +96,15 @@ def _common_fields(ends: list[np.ndarray]) -> np.ndarray:
     return np.sort(np.concatenate([most, *beyond]))
 
 
-def _nearest_rows(forward: np.ndarray, rows: np.ndarray, fields: np.ndarray) -> np.ndarray:
-    """For each of `fields` the nearest of `rows`, or -1 where none is within its own step."""
+def nearest_rows(
+    forward: np.ndarray, rows: np.ndarray, fields: np.ndarray, steps: float
+) -> np.ndarray:
+    """For each of `fields` the nearest of `rows`, or -1 where none is within so many `steps`."""
     if len(rows) < 2:
         return np.full(len(fields), -1)
     own = forward[rows]
     nearest = np.rint(np.interp(fields, own, np.arange(len(own)))).astype(int)
-    is_near = np.abs(own[nearest] - fields) <= 0.75 * np.median(np.diff(own))
+    is_near = np.abs(own[nearest] - fields) <= steps * np.median(np.diff(own))
     return np.where(is_near, rows[nearest], -1)
 
 

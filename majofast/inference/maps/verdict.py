@@ -13,7 +13,7 @@ from majofast.inference.maps.answers import GateClassification, MapClassificatio
 from majofast.inference.maps.calibration import ZERO_LEVEL, Prediction, runs
 from majofast.inference.maps.guards import at_both_ends, foreign_scale, missing_evidence
 from majofast.inference.maps.model import MapClassifier
-from majofast.inference.maps.preparation import field_axis, scan_of
+from majofast.inference.maps.preparation import field_axis, nearest_rows, scan_of
 from majofast.inference.maps.view import Scan
 from majofast.inference.maps.world import FAMILIES
 from majofast.inference.zero_modes import Run, inside, widest
@@ -104,12 +104,8 @@ def _at_fields(inspection: Inspection, end: End, scan: Scan) -> np.ndarray:
     given = inspection.maps.field.values
     order = np.argsort(given)
     own = forward[order[np.searchsorted(given, end.field, sorter=order)]]
-    rows = np.argsort(own)[: np.isfinite(own).sum()]
-    if len(rows) < 2:
-        return np.full(len(scan.field), np.nan)
-    nearest = rows[np.rint(np.interp(scan.field, own[rows], np.arange(len(rows)))).astype(int)]
-    is_near = np.abs(own[nearest] - scan.field) <= np.median(np.diff(own[rows]))
-    return np.where(is_near, np.where(end.zero_bias, 0, end.level)[nearest], np.nan)
+    nearest = nearest_rows(own, np.argsort(own)[: np.isfinite(own).sum()], scan.field, 1)
+    return np.where(nearest >= 0, np.where(end.zero_bias, 0, end.level)[nearest], np.nan)
 
 
 def _windows(
