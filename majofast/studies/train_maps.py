@@ -20,7 +20,7 @@ from majofast.support.progress import Progress, log
 from majofast.sweep import SweepConfig, run_sweep
 from majofast.sweep.output import OtherSweepError
 from majofast.sweep.plan import check_new
-from majofast.sweep.settings import describe
+from majofast.sweep.status import shown_settings
 from majofast.sweep.world import join
 
 DEFAULT_EPOCHS = 4
@@ -69,7 +69,8 @@ def train_map_classifier(
     _check(parts)
     budget: dict[str, Any] = {"epochs": epochs, "core_minutes": core_minutes}
     settings = {"analysis": KIND, **budget, "from_scratch": from_scratch}
-    settings |= {"sweep": next(iter(named.values())).to_dict(), "others": _shown(named)[1:]}
+    first, *others = named.values()
+    settings |= {"sweep": first.to_dict(), "others": list(map(shown_settings, others))}
     with join() as world, ExitStack() as stack:
         claimed: list[ResultFolder] = []
 
@@ -86,10 +87,6 @@ def train_map_classifier(
         if not world.from_root(claim):
             _simulate(parts, threads, overwrite_sweep, is_root=bool(claimed))
         return world.from_root(learn)
-
-
-def _shown(named: Mapping[str, SweepConfig]) -> list[dict[str, str]]:
-    return [{k: describe(v) for k, v in config.to_shown().items()} for config in named.values()]
 
 
 def _wires(parts: Mapping[Path, Part]) -> int:
@@ -140,7 +137,7 @@ def _learn(
         start=None if from_scratch else MapClassifier.pretrained(),
         seed=next(iter(named.values())).seed,
         checkpoint=out.checkpoint(),
-        origin={"devices": dict(zip(named, _shown(named), strict=True))},
+        origin={"devices": {name: shown_settings(config) for name, config in named.items()}},
     )
     summary = jsonable(model.origin)
     out.finish(map_training_report(summary), summary, model=model)
