@@ -65,12 +65,12 @@ int main() {
                 each * 1e9, products, 200 * products / each / peak);
   };
   report("inertia count", 35, kGroup * kWidth,
-         [&] { kernels.count[kDifferences](chain, lanes, counts); });
+         [&] { kernels.count[kDifferences](chain, lanes, kGroup, counts); });
   report("QR", 52, kWidth, [&] { kernels.factor_orthogonal(chain, lanes, out, factor.data()); });
   report("Lanczos pass", 16, 8 * kWidth, [&] {
     for (run.passes = 0; run.passes < 8;) kernels.lanczos_pass(chain, lanes, run);
   });
-  report("visibility", 38, kWidth, [&] { kernels.visibility(chain, lanes, out); });
+  report("visibility", 22, kWidth, [&] { kernels.visibility(chain, lanes, out); });
   report("scattering", 104, kWidth, [&] { kernels.scatter(chain, lanes, 0, false, amplitudes); });
   report("scattering with loss", 264, kWidth,
          [&] { kernels.scatter(chain, lanes, 0.002, true, amplitudes); });

@@ -83,6 +83,15 @@ MAJOFAST_INLINE Symmetric<Number> plus_gram(const Symmetric<Number>& c, const Bl
           plus_dot(c.m11, a.m01, b.m01, a.m11, b.m11)};
 }
 
+// c - aᵀ b, likewise
+template <class Number>
+MAJOFAST_INLINE Symmetric<Number> minus_gram(const Symmetric<Number>& c, const Block<Number>& a,
+                                             const Block<Number>& b) {
+  return {mul_sub_from(a.m10, b.m10, mul_sub_from(a.m00, b.m00, c.m00)),
+          mul_sub_from(a.m10, b.m11, mul_sub_from(a.m00, b.m01, c.m01)),
+          mul_sub_from(a.m11, b.m11, mul_sub_from(a.m01, b.m01, c.m11))};
+}
+
 MAJOFAST_INLINE Spinor operator*(Vec scale, Spinor x) { return {scale * x.up, scale * x.down}; }
 MAJOFAST_INLINE Spinor operator-(Spinor x) { return {-x.up, -x.down}; }
 

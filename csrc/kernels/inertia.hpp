@@ -25,8 +25,6 @@ struct Form {
 template <class Number>
 struct Pivot {
   Number p01, d0, d1;
-
-  MAJOFAST_INLINE Factored<Number> inverse() const { return {-p01 * d0, d0, d1}; }
 };
 
 struct Inertia {
@@ -57,7 +55,7 @@ struct Inertia {
 // Adds the row |e ψ + d - n|² / z and the term -shift |ψ|², where n plays d's part for the next
 // site. Returns the form over (ψ, n), given the inverse of d's pivot c + 1 / z.
 template <bool kDressed, class Number>
-MAJOFAST_INLINE Form<Number> eliminated(const Form<Number>& form, const Factored<Number>& inverse,
+MAJOFAST_INLINE Form<Number> eliminated(const Form<Number>& form, const Pivot<Number>& pivot,
                                         const Block<Number>& e, Number w, Number shift) {
   const auto weighted = [&](const auto& x) {
     if constexpr (kDressed)
@@ -65,14 +63,20 @@ MAJOFAST_INLINE Form<Number> eliminated(const Form<Number>& form, const Factored
     else
       return x;
   };
-  const auto [m, d0, d1] = inverse;
-  const Block<Number> we = weighted(e), coupling = sheared(m, form.b + we);
+  const auto [p01, d0, d1] = pivot;
+  const Number m = p01 * d0;  // P = L diag(1 / d0, 1 / d1) Lᵀ, with L = [[1, 0], [m, 1]]
+  const Block<Number> we = weighted(e), b = form.b + we;
+  const Block<Number> coupling = {b.m00, b.m01, mul_sub_from(m, b.m00, b.m10),
+                                  mul_sub_from(m, b.m01, b.m11)};
   const Block<Number> response = rows_scaled(d0, d1, coupling);
+  const Block<Number> solved = {mul_sub_from(m, response.m10, response.m00),
+                                mul_sub_from(m, response.m11, response.m01), response.m10,
+                                response.m11};
   const Symmetric<Number> a = {form.a.m00 - shift, form.a.m01, form.a.m11 - shift};
   const Number w01 = m * d1;
-  return {plus_gram(plus_gram(a, we, e), -coupling, response),
-          weighted(sheared_back(m, response)) + -we,
-          {w - weighted(weighted(mul_add(m, w01, d0))), -weighted(weighted(w01)),
+  return {minus_gram(plus_gram(a, we, e), coupling, response),
+          weighted(solved) + -we,
+          {w - weighted(weighted(mul_add(m, w01, d0))), weighted(weighted(w01)),
            w - weighted(weighted(d1))}};
 }
 
@@ -125,8 +129,8 @@ class Elimination {
     const Vec z = wire_.weight<kDressed>(j);
     inertia_.count(pivot_);
     inertia_.mantissa *= z * z;
-    return eliminated<kDressed, Number>(form_, pivot_.inverse(), {e.m00, e.m01, e.m10, e.m11},
-                                        reciprocal(z), Number(energy_) * Number(energy_ * z));
+    return eliminated<kDressed, Number>(form_, pivot_, {e.m00, e.m01, e.m10, e.m11}, reciprocal(z),
+                                        Number(energy_) * Number(energy_ * z));
   }
 
   MAJOFAST_INLINE void move_on(Index j, const Form<Number>& form) {
@@ -142,24 +146,29 @@ class Elimination {
   Inertia inertia_;
 };
 
-template <class Number, bool kInDifferences, bool kDressed>
-void count_levels(const Chain& chain, const Lanes& lanes, Counts& counts) {
-  Elimination<Number, kInDifferences, kDressed> vectors[kGroup];
+template <class Number, bool kInDifferences, bool kDressed, int kVectors = kGroup>
+void count_levels(const Chain& chain, const Lanes& lanes, int filled, Counts& counts) {
+  if constexpr (kVectors > 1) {
+    if (filled < kVectors)
+      return count_levels<Number, kInDifferences, kDressed, kVectors - 1>(chain, lanes, filled,
+                                                                          counts);
+  }
+  Elimination<Number, kInDifferences, kDressed> vectors[kVectors];
   const Index last = chain.size - 1;
-  MAJOFAST_UNROLL for (int g = 0; g < kGroup; ++g) vectors[g].begin(chain, lanes, g * kWidth);
+  MAJOFAST_UNROLL for (int g = 0; g < kVectors; ++g) vectors[g].begin(chain, lanes, g * kWidth);
   for (Index j = 1; j < last; ++j) {
     MAJOFAST_UNROLL for (auto& vector : vectors) vector.advance(j);
     if (j % kPivotsPerNormalisation == 0) {
       MAJOFAST_UNROLL for (auto& vector : vectors) vector.normalise();
     }
   }
-  MAJOFAST_UNROLL for (int g = 0; g < kGroup; ++g) vectors[g].end(last, counts, g * kWidth);
+  MAJOFAST_UNROLL for (int g = 0; g < kVectors; ++g) vectors[g].end(last, counts, g * kWidth);
 }
 
 template <class Number, bool kInDifferences>
-void count(const Chain& chain, const Lanes& lanes, Counts& counts) {
-  chain.has_parent ? count_levels<Number, kInDifferences, true>(chain, lanes, counts)
-                   : count_levels<Number, kInDifferences, false>(chain, lanes, counts);
+void count(const Chain& chain, const Lanes& lanes, int vectors, Counts& counts) {
+  chain.has_parent ? count_levels<Number, kInDifferences, true>(chain, lanes, vectors, counts)
+                   : count_levels<Number, kInDifferences, false>(chain, lanes, vectors, counts);
 }
 
 }  // namespace majofast::MAJOFAST_ISA

@@ -14,7 +14,7 @@ namespace majofast {
 using Index = std::ptrdiff_t;
 
 constexpr int kMaxWidth = 8;
-constexpr int kGroup = 2;  // vectors of one count, which take turns to hide their divisions
+constexpr int kGroup = 3;  // the most vectors of one count; they take turns to hide their divisions
 constexpr int kMaxBatch = kGroup * kMaxWidth;
 constexpr int kMaxPasses = 400;
 constexpr int kBlockSites = 64;
@@ -110,8 +110,8 @@ struct Kernels {
   const char* name;
   int width;  // lanes of one vector
 
-  // These take kGroup vectors of lanes, and all others one.
-  void (*count[kPrecisions])(const Chain&, const Lanes&, Counts&);
+  // These take up to kGroup vectors of lanes, and all others one.
+  void (*count[kPrecisions])(const Chain&, const Lanes&, int vectors, Counts&);
 
   // A = QR, and the sign of det A. A parent dresses A at the lanes' energy.
   void (*factor_orthogonal)(const Chain&, const Lanes&, double* sign, double* factor);

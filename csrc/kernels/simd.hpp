@@ -102,6 +102,11 @@ MAJOFAST_INLINE Mask exponent_of(Vec a) { return (Mask)((Bits)abs(a) >> 52) - 10
 MAJOFAST_INLINE Vec inverse_power(Mask exponent) { return (Vec)((Bits)(1023 - exponent) << 52); }
 MAJOFAST_INLINE Vec as_numbers(Mask integers) { return __builtin_convertvector(integers, Vec); }
 
+// Within 0.06 above ln a: the bits of a positive number are nearly its log₂.
+MAJOFAST_INLINE Vec rough_log(Vec a) {
+  return 0.6931471805599453 * (0x1p-52 * as_numbers((Mask)a) - 1022.91);
+}
+
 // Applies `action` to a struct or array of vectors, in the chosen lanes only.
 template <class State, class Action>
 MAJOFAST_INLINE void in_lanes(Mask chosen, State& state, Action action) {
@@ -118,5 +123,12 @@ template <class Number>
 MAJOFAST_INLINE Number mul_sub_from(Number a, Number b, Number c) {
   return mul_add(-a, b, c);
 }
+
+// GCC would compute a negation that has several uses, although the instruction has it for free.
+#if defined(__AVX512F__) && !defined(MAJOFAST_PORTABLE_WIDTH)
+MAJOFAST_INLINE Vec mul_sub_from(Vec a, Vec b, Vec c) { return _mm512_fnmadd_pd(a, b, c); }
+#elif defined(__AVX2__) && !defined(MAJOFAST_PORTABLE_WIDTH)
+MAJOFAST_INLINE Vec mul_sub_from(Vec a, Vec b, Vec c) { return _mm256_fnmadd_pd(a, b, c); }
+#endif
 
 }  // namespace majofast::MAJOFAST_ISA

@@ -122,10 +122,10 @@ double LevelSolver::blur(const Search& search, double energy) {
 }
 
 void LevelSolver::run_counts(Precision precision) {
-  const int lanes = kGroup * kernels_.width;
   Search* batch[kMaxBatch];
   Job jobs[kMaxBatch];
-  const int size = take(counting_[precision], lanes, batch);
+  const int size = take(counting_[precision], kGroup * kernels_.width, batch);
+  const int vectors = (size + kernels_.width - 1) / kernels_.width;
   for (int lane = 0; lane < size; ++lane) {
     const Search& search = *batch[lane];
     const double highest = search.ceiling() * (1 - 4 * kEpsilon);
@@ -136,8 +136,9 @@ void LevelSolver::run_counts(Precision precision) {
                   search.certificate > 0 ? search.certificate : probe};
   }
   Counts counts;
-  kernels_.count[precision](wires_.chain(), wires_.lanes({jobs, jobs + size}), counts);
-  (precision == kDoubleDouble ? operations_.precise_counts : operations_.counts) += lanes;
+  kernels_.count[precision](wires_.chain(), wires_.lanes({jobs, jobs + size}), vectors, counts);
+  (precision == kDoubleDouble ? operations_.precise_counts : operations_.counts) +=
+      vectors * kernels_.width;
 
   for (int lane = size - 1; lane >= 0; --lane) {
     const double energy = jobs[lane].energy, growth = counts.growth[lane];
