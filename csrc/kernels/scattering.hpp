@@ -14,7 +14,7 @@ constexpr int kMostGrowth = 7;
 
 MAJOFAST_INLINE auto filling(NambuSite* slots, const NambuWire& wire) {
   return [slots, wire](int slot, Index j) {
-    const NambuSite site = wire.site(j);
+    NambuSite site = wire.site(j);  // if it were const, GCC would store it twice
     slots[slot] = site;
     return site.onsite;
   };
@@ -27,7 +27,7 @@ inline void carry_absorbing(const Chain& chain, const NambuWire& wire, Solutions
       [&](int begin, int end) {
         for (auto& column : columns) carry_column<true>(column, sites, begin, end);
       },
-      [&](Mask chosen) { in_lanes(chosen, columns, [&] { orthonormalise<8>(columns); }); });
+      [&](Mask chosen, Vec) { in_lanes(chosen, columns, [&] { orthonormalise<8>(columns); }); });
 }
 
 // A stretch without loss has a real transfer matrix, which takes half the work of the solutions.
@@ -39,6 +39,17 @@ struct Stretch {
       for (int row = 0; row < 8; ++row)
         pairs[c][row] = {splat(row == 2 * c), splat(row == 2 * c + 1)};
     }
+  }
+
+  // The logarithm of its largest entry, rounded up. It is often far below the walk's bound.
+  MAJOFAST_INLINE Vec growth() const {
+    Vec largest[4] = {};
+    for (int row = 0; row < 8; ++row) {
+      MAJOFAST_UNROLL for (int c = 0; c < 4; ++c) {
+        largest[c] = max(largest[c], larger_size(pairs[c][row].re, pairs[c][row].im));
+      }
+    }
+    return rough_log(max(max(largest[0], largest[1]), max(largest[2], largest[3])));
   }
 
   MAJOFAST_INLINE void apply(Complex* rows) const {
@@ -62,7 +73,9 @@ inline void carry_lossless(const Chain& chain, const NambuWire& wire, Solutions&
       [&](int begin, int end) {
         for (auto& pair : stretch.pairs) carry_column<false>(pair, sites, begin, end);
       },
-      [&](Mask chosen) {
+      [&](Mask chosen, Vec ahead) {
+        chosen &= stretch.growth() + ahead > kMostGrowth;
+        if (!any(chosen)) return;
         in_lanes(chosen, columns, [&] {
           for (auto& column : columns) stretch.apply(column);
           orthonormalise<8>(columns);

@@ -121,8 +121,9 @@ struct Compounds {
 inline void transfer(const Chain& chain, const Lanes& lanes, bool with_radii, Transfer& result) {
   Compounds ring;
   for (auto& column : ring.stretch) turn(chain.last, column, 8), turn(chain.step, column, 8);
-  carry_zero_modes(chain, lanes, ring.stretch,
-                   [&](Mask chosen) { in_lanes(chosen, ring, [&] { ring.take_stretch(); }); });
+  carry_zero_modes<true>(chain, lanes, ring.stretch, [&](Mask chosen) {
+    in_lanes(chosen, ring, [&] { ring.take_stretch(); });
+  });
   Scaled traces[] = {ring.first.trace(), ring.second.trace(), ring.third.trace()};
   for (int k = 0; k < 3; ++k) {
     store(result.mantissa[k], traces[k].mantissa), store(result.exponent[k], traces[k].exponent);

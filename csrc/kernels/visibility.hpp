@@ -1,7 +1,9 @@
 // TV = det(H + Σ_L† + Σ_R) / det(H + Σ_L + Σ_R). At zero energy a lead with electron self-energy
 // Λ - iΓ turns the BdG equation into the real system
 //   (A + Λ) v + Γ u = 0,   (Aᵀ + Λ) u - Γ v = 0.
-// Working from the right lead leftwards cancels all but the determinants' last 4 × 4 factors.
+// Only v is carried: Aᵀ holds nothing new. Four solutions v, with values P and sources
+// B = (A + Λ) v at an end, give that end the form K = Pᵀ Γ P + Bᵀ Γ⁻¹ B, and
+//   TV = det(K_R - K_L) / det(K_R + K_L).
 #pragma once
 
 #include "leads.hpp"
@@ -9,9 +11,9 @@
 
 namespace majofast::MAJOFAST_ISA {
 
-// Gauss-Jordan elimination with each column's largest entry as its pivot. Gram-Schmidt would mix v
-// and u in a column, and round away the exponentially small parts that tell whether a Majorana
-// couples more to its lead or to its partner. This leaves each column almost purely one of the two.
+// Gauss-Jordan elimination with each column's largest entry as its pivot. Gram-Schmidt would mix
+// the two ends in a column, and round away the exponentially small parts that tell whether a
+// Majorana couples more to its lead or to its partner. This leaves each column almost at one end.
 inline void reduce_columns(ZeroModes& columns) {
   MAJOFAST_UNROLL for (int c = 0; c < 4; ++c) {
     Vec size[8];
@@ -37,60 +39,80 @@ inline void reduce_columns(ZeroModes& columns) {
   }
 }
 
-// Λ and Γ of a lead
-struct RealLead {
-  Block<Vec> shift, width;
+// One end's share of det(K_R ± K_L) det Γ_L det Γ_R, which stays finite when a channel closes.
+struct OpenEnd {
+  Vec rows[4][4];   // (P, B) of one eigenvector of Γ and then of the other, as [row][column]
+  Vec weights[16];  // of each subset of those rows
 
-  explicit RealLead(const Symmetric<Complex>& sigma)
-      : shift{sigma.m00.re, sigma.m01.re, sigma.m01.re, sigma.m11.re},
-        width{-sigma.m00.im, -sigma.m01.im, -sigma.m01.im, -sigma.m11.im} {}
-
-  // Adds [[Λ, sign Γ], [-sign Γ, Λ]] `site` to `sum`; both are (v, u).
-  void add_to(Vec* sum, const Vec* site, double sign) const {
-    const Spinor v = {site[0], site[1]}, u = {site[2], site[3]};
-    const Spinor on_v =
-        plus_product(plus_product({sum[0], sum[1]}, shift, v), width, splat(sign) * u);
-    const Spinor on_u =
-        plus_product(plus_product({sum[2], sum[3]}, shift, u), width, splat(-sign) * v);
-    sum[0] = on_v.up, sum[1] = on_v.down, sum[2] = on_u.up, sum[3] = on_u.down;
+  // `values` and `sources` are rows of the columns.
+  OpenEnd(const SelfEnergy& lead, const ZeroModes& columns, int values, int sources) {
+    const auto& [m00, m01, m11] = lead.sigma;
+    const Block<Vec> shift = {m00.re, m01.re, m01.re, m11.re};
+    const Vec a = -m00.im, b = -m01.im, d = -m11.im, half = 0.5 * (a - d);
+    const Vec spread = sqrt(dot(half, half, b, b)), larger = 0.5 * (a + d) + spread;
+    const Vec smaller = lead.channels > 1 ? max(larger - 2 * spread, Vec{}) : Vec{};
+    const Vec longer = spread > 0 ? abs(half) + spread : splat(1);
+    const Vec scale = reciprocal(sqrt(dot(longer, longer, b, b)));
+    const Spinor open = scale * (Spinor{half > 0 ? longer : b, half > 0 ? b : longer});
+    const Spinor axes[] = {open, {-open.down, open.up}};
+    for (int c = 0; c < 4; ++c) {
+      const Spinor value = {columns[c][values], columns[c][values + 1]};
+      const Spinor source =
+          plus_product({columns[c][sources], columns[c][sources + 1]}, shift, value);
+      for (int k = 0; k < 2; ++k)
+        rows[2 * k][c] = dot(axes[k], value), rows[2 * k + 1][c] = dot(axes[k], source);
+    }
+    const Vec first[] = {larger, larger * larger, splat(1), larger};
+    const Vec second[] = {smaller, smaller * smaller, splat(1), smaller};
+    for (int subset = 0; subset < 16; ++subset)
+      weights[subset] = first[subset % 4] * second[subset / 4];
   }
 };
 
-// Laplace's expansion along the first two columns
-inline Vec determinant(const Vec (&m)[4][4]) {
-  const auto minor = [&](int c, int i, int j) {
-    return m[c][i] * m[c + 1][j] - m[c][j] * m[c + 1][i];
+// By Cauchy and Binet, each determinant is a sum of squared minors, over the ways to choose four of
+// the ends' eight rows. An odd number from the left end gives the minus sign.
+inline Vec determinant_ratio(const OpenEnd& left, const OpenEnd& right) {
+  Vec pairs[8][8][2];  // 2 × 2 minors, of the first two columns and of the last two
+  MAJOFAST_UNROLL for (int j = 1; j < 8; ++j) {
+    MAJOFAST_UNROLL for (int i = 0; i < j; ++i) {
+      const Vec *x = (i < 4 ? left : right).rows[i % 4], *y = (j < 4 ? left : right).rows[j % 4];
+      for (int c = 0; c < 4; c += 2) pairs[i][j][c / 2] = dot(x[c], y[c + 1], -x[c + 1], y[c]);
+    }
+  }
+  const auto both = [&](int a, int b, int c, int d) {
+    return dot(pairs[a][b][0], pairs[c][d][1], pairs[c][d][0], pairs[a][b][1]);
   };
-  const auto pair = [&](int a, int b, int c, int d) {
-    return minor(0, a, b) * minor(2, c, d) + minor(0, c, d) * minor(2, a, b);
-  };
-  return pair(0, 1, 2, 3) + pair(0, 2, 3, 1) + pair(0, 3, 1, 2);
+  Vec sums[2] = {};
+  for (int d = 3; d < 8; ++d) {
+    for (int c = 2; c < d; ++c) {
+      for (int b = 1; b < c; ++b) {
+        for (int a = 0; a < b; ++a) {
+          const Vec minor = both(a, b, c, d) - both(a, c, b, d) + both(a, d, b, c);
+          const int subset = 1 << a | 1 << b | 1 << c | 1 << d;
+          Vec& sum = sums[__builtin_parity(subset % 16)];
+          sum = mul_add(left.weights[subset % 16] * right.weights[subset / 16], minor * minor, sum);
+        }
+      }
+    }
+  }
+  return (sums[0] - sums[1]) / (sums[0] + sums[1]);
 }
 
 inline void visibility(const Chain& chain, const Lanes& lanes, double* result) {
-  const LeadPair leads(chain, lanes, 0);
-  const RealLead left(leads.left.sigma), right(leads.right.sigma);
+  // In place of u, a column keeps what it began with: v on the last site and on the one behind.
   ZeroModes columns = {};
   for (int c = 0; c < 4; ++c) {
-    columns[c][c] = splat(-1);
-    right.add_to(columns[c] + 4, columns[c], 1);
-    columns[c][c] = splat(1);
+    const int row = c / 2 * 4 + c % 2;
+    columns[c][row] = splat(1);
     turn(chain.last, columns[c], 8);
+    columns[c][row + 2] = splat(1);
   }
-  carry_zero_modes(chain, lanes, columns, [&](Mask chosen) {
+  carry_zero_modes<false>(chain, lanes, columns, [&](Mask chosen) {
     in_lanes(chosen, columns, [&] { reduce_columns(columns); });
   });
-
-  const auto closed_with = [&](double sign) {
-    Vec sources[4][4];
-    for (int c = 0; c < 4; ++c) {
-      for (int row = 0; row < 4; ++row) sources[c][row] = columns[c][row];
-      left.add_to(sources[c], columns[c] + 4, sign);
-    }
-    return determinant(sources);
-  };
-  const Mask conducts = (leads.left.channels > 0) & (leads.right.channels > 0);
-  store(result, conducts ? closed_with(-1) / closed_with(1) : splat(__builtin_nan("")));
+  const auto [left, right] = LeadPair(chain, lanes, 0);
+  const Vec ratio = determinant_ratio({left, columns, 4, 0}, {right, columns, 2, 6});
+  store(result, (left.channels > 0) & (right.channels > 0) ? ratio : splat(__builtin_nan("")));
 }
 
 }  // namespace majofast::MAJOFAST_ISA

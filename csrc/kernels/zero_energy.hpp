@@ -12,8 +12,8 @@ using ZeroModes = Vec[4][8];
 // Enough independent sums to hide their latency, as far as the registers allow.
 constexpr int kColumnsAtOnce = kWidth == 8 ? 4 : 2;
 
-template <bool kTransposed>
-MAJOFAST_INLINE void carry_sector(Vec (*columns)[8], const Block<Vec>* blocks, int begin, int end) {
+template <bool kTransposed, class Blocks>
+MAJOFAST_INLINE void carry_sector(Vec (*columns)[8], Blocks block_at, int begin, int end) {
   constexpr int kRow = kTransposed ? 2 : 0;
   struct {
     Spinor column[kColumnsAtOnce];
@@ -23,7 +23,7 @@ MAJOFAST_INLINE void carry_sector(Vec (*columns)[8], const Block<Vec>* blocks, i
     behind.column[c] = {columns[c][kRow + 4], columns[c][kRow + 5]};
   }
   leapfrog(begin, end, here, behind, [&](int slot, const auto& from, auto& to) {
-    const auto& [m00, m01, m10, m11] = blocks[slot];
+    const auto [m00, m01, m10, m11] = block_at(slot);
     const Block<Vec> d = {m00, kTransposed ? m10 : m01, kTransposed ? m01 : m10, m11};
     MAJOFAST_UNROLL for (int c = 0; c < kColumnsAtOnce; ++c) {
       to.column[c] = plus_product(-to.column[c], d, from.column[c]);
@@ -35,23 +35,27 @@ MAJOFAST_INLINE void carry_sector(Vec (*columns)[8], const Block<Vec>* blocks, i
   }
 }
 
-// Takes the columns from the last site to beyond the first.
-template <class Rebase>
+// Takes the columns from the last site to beyond the first. The rows of u may stay behind.
+template <bool kWithU, class Rebase>
 void carry_zero_modes(const Chain& chain, const Lanes& lanes, ZeroModes& columns, Rebase rebase) {
-  Block<Vec> blocks[kBlockSites];
+  Vec onsite[kBlockSites];  // making a block anew is cheaper than storing it
+  Index first = 0;          // the site in slot 0
   const Wire wire(chain, lanes);
-  const auto prepare = [&blocks, wire](int slot, Index j) {
-    const Vec onsite = wire.onsite(j);
-    blocks[slot] = wire.block(j, onsite);
-    return onsite;
+  const auto prepare = [&onsite, &first, wire](int slot, Index j) {
+    first = j + slot;
+    return onsite[slot] = wire.onsite(j);
   };
   const auto carry = [&](int begin, int end) {
+    const auto blocks = [&onsite, first, wire](int slot) {
+      return wire.block(first - slot, onsite[slot]);
+    };
     for (int c = 0; c < 4; c += kColumnsAtOnce) {
       carry_sector<false>(columns + c, blocks, begin, end);
-      carry_sector<true>(columns + c, blocks, begin, end);
+      if constexpr (kWithU) carry_sector<true>(columns + c, blocks, begin, end);
     }
   };
-  walk<8>(chain.size, wire.zeeman + wire.largest_pairing, prepare, carry, rebase);
+  walk<8>(chain.size, wire.zeeman + wire.largest_pairing, prepare, carry,
+          [&](Mask chosen, Vec) { rebase(chosen); });
 }
 
 }  // namespace majofast::MAJOFAST_ISA

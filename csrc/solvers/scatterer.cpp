@@ -9,9 +9,13 @@ double ScatteringMatrix::probability(int index) const {
 
 std::array<double, kConductances> ScatteringMatrix::conductances() const {
   auto sums = std::to_array(kConductanceFormula.constants);
+  // Unrolled, only the few weights that are not zero remain.
+#pragma GCC unroll 36
   for (int index = 0; index < kAmplitudes; ++index) {
-    const double size = probability(index);
-    for (int k = 0; k < kConductances; ++k) sums[k] += kConductanceFormula.weights[index][k] * size;
+    for (int k = 0; k < kConductances; ++k) {
+      const double weight = kConductanceFormula.weights[index][k];
+      if (weight != 0) sums[k] += weight * probability(index);
+    }
   }
   return sums;
 }
