@@ -13,9 +13,9 @@ namespace {
 
 // Energies in this file are in units of kT.
 constexpr double kWindow = 16;  // the thermal kernel's weight beyond it is 2e-7
-constexpr double kWidestPanel = 18;
-constexpr double kWidestRule =
-    0.25;  // of a panel: the kernel and the numerators are smooth over it
+constexpr double kFirstPanel = 24, kWidestPanel = 36;
+// The kernel is smooth over this, and the numerators over a quarter of their panel.
+constexpr double kWidestRule = 4.5;
 constexpr double kNarrowestRule = 1e-8;
 constexpr double kTolerance = 1e-5;  // of a panel's ∫ |error of the amplitudes| dE
 
@@ -91,29 +91,30 @@ class ThermalAverage {
   Index solve(Index curve, double* result) {
     std::fill_n(result, 4 * biases_.size(), 0.0);
     const double gap = source_.parent_gap(curve) / thermal_energy_;
+    energies_ = 0;
     for (std::size_t i = 0; i < ends_.size(); i += 2) {
       const double cut = std::clamp(gap, ends_[i], ends_[i + 1]);
-      add_panels(ends_[i], cut);
-      add_panels(cut, ends_[i + 1]);
-    }
-    energies_ = 0;
-    while (!panels_.empty()) {
-      const Interval panel = panels_.back();
-      panels_.pop_back();
-      if (fit(curve, panel)) {
-        integrate(panel, result);
-      } else {
-        panels_.insert(panels_.end(), {panel.part(-1), panel.part(1)});
-      }
+      cover(curve, ends_[i], cut, result);
+      cover(curve, cut, ends_[i + 1], result);
     }
     return energies_;
   }
 
  private:
-  void add_panels(double begin, double end) {
-    const double count = std::ceil((end - begin) / kWidestPanel),
-                 half = (end - begin) / (2 * count);
-    for (double k = 0; k < count; ++k) panels_.push_back({begin + (2 * k + 1) * half, half});
+  // Panel after panel. A fit's error grows like the 20th power of its width, and each panel aims
+  // at a tenth of the tolerance.
+  void cover(Index curve, double begin, double end, double* result) {
+    for (double left = end - begin, width = kFirstPanel; left > 0;) {
+      width = left / std::ceil(left / std::min(width, kWidestPanel));
+      const Interval panel = {end - left + width / 2, width / 2};
+      if (fit(curve, panel)) {
+        integrate(panel, result);
+        left -= width;
+        width *= std::min(2.0, std::pow(kTolerance / 10 / error_, 1.0 / 20));
+      } else {
+        width *= 0.6;
+      }
+    }
   }
 
   // Whether the fit is good enough. If so, `rules_` resolve it.
@@ -185,7 +186,8 @@ class ThermalAverage {
   void resolve(double scale, Interval part) {
     if (error_ > kTolerance) return;
     const double width = 2 * scale * part.half;
-    if (part.half > kWidestRule || (width > kNarrowestRule && has_pole_near(part))) {
+    if (width > kWidestRule || part.half > 0.25 ||
+        (width > kNarrowestRule && has_pole_near(part))) {
       resolve(scale, part.part(-1)), resolve(scale, part.part(1));
       return;
     }
@@ -203,7 +205,8 @@ class ThermalAverage {
     error_ += rule.doubt;
   }
 
-  // Around a root, q's phase turns fully, and so leaves any half-plane.
+  // Around a root, q's phase turns fully. With several, eight points can miss half of a turn, so
+  // they must all lie within 45° of their mean.
   bool has_pole_near(Interval part) const {
     Octet points = kEllipse;
     for (int i = 0; i < kMaxWidth; ++i)
@@ -212,7 +215,9 @@ class ThermalAverage {
     const double mean_re = std::accumulate(re, re + kMaxWidth, 0.0);
     const double mean_im = std::accumulate(im, im + kMaxWidth, 0.0);
     for (int i = 0; i < kMaxWidth; ++i) {
-      if (re[i] * mean_re + im[i] * mean_im <= 0) return true;
+      const double along = re[i] * mean_re + im[i] * mean_im,
+                   across = im[i] * mean_re - re[i] * mean_im;
+      if (along <= std::abs(across)) return true;
     }
     return false;
   }
@@ -276,7 +281,6 @@ class ThermalAverage {
   std::vector<double> ends_;
   Scratch values_, scratch_;
   RationalFit fit_;
-  std::vector<Interval> panels_;
   std::vector<Rule> rules_;
 };
 

@@ -125,7 +125,23 @@ def test_thermal_averages_of_random_devices(seed, monkeypatch):
     assert found.to_array().values[:, 0] == pytest.approx(expected, abs=1e-5, rel=0)
 
 
-@pytest.mark.parametrize(("length", "most"), [(3.0, 330), (30.0, 1500)])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_broadened_resonance_slips_through_a_thermal_map(seed):
+    """With dissipation the conductance is analytic in a strip, and an even grid is exact."""
+    wire, fields, biases = mf.Nanowire(3.0), np.linspace(0, 2, 64), np.linspace(-0.3, 0.3, 161)
+    potential = np.random.default_rng(seed).standard_normal(wire.sites)
+
+    def solve(**options):
+        found = mf.conductance(wire, fields, potential, leads=PROBE, dissipation=0.002, **options)
+        return found.to_array().values
+
+    energies = 6e-4 * np.arange(-600, 601)
+    kernel = np.cosh((energies[:, None] - biases) / (2 * KELVIN * 0.03)) ** -2
+    expected = solve(bias=energies) @ (kernel / kernel.sum(axis=0))
+    assert np.abs(solve(bias=biases, temperature=0.03) - expected).max() < 1e-5
+
+
+@pytest.mark.parametrize(("length", "most"), [(3.0, 220), (30.0, 1100)])
 def test_a_thermal_trace_needs_few_energies(length, most):
     """Resolving the resonances by halving alone takes 2,500 and 30,000."""
     wire, fields = mf.Nanowire(length), np.linspace(0, 2, 8)
