@@ -43,9 +43,9 @@ def paper(rows: list[int], repeats: int) -> None:
         print(f"  {time.process_time() - started:.0f} s of CPU, peak {peak:.2f} GB", flush=True)
 
 
-def lopsided() -> None:
+def lopsided(seed: int) -> None:
     """Random ranges that reach at least 0.1 past their transitions, with one repeat each."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     for model, kind, encoder, _ in product(["kitaev", "ssh"], ["I", "II"], ["ae", "vae"], range(2)):
         start = random.uniform(-6, -1.1) if model == "kitaev" else random.uniform(0, 0.9)
         span = (round(start, 2), round(random.uniform(1.1, 6), 2), 2001)
@@ -129,7 +129,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     jobs = {
         "paper": lambda: paper(arguments.rows, arguments.repeats),
-        "lopsided": lopsided,
+        "lopsided": lambda: lopsided(arguments.seed),
         "held-out": lambda: held_out(arguments.repeats),
         "speed-peak": speed_peak,
         "cost": cost,
@@ -137,5 +137,6 @@ if __name__ == "__main__":
     parser.add_argument("job", choices=jobs, nargs="?", default="cost")
     parser.add_argument("--rows", type=int, nargs="+", default=range(len(ROWS)))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=0, help="of the lopsided ranges")
     arguments = parser.parse_args()
     jobs[arguments.job]()

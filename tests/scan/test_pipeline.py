@@ -124,3 +124,12 @@ def test_statistics_leave_out_repeats_with_another_count():
 def test_bad_settings(options, message):
     with pytest.raises(InputError, match=message):
         analyze_scan(plateaus(PARAMETER), PARAMETER, **options)
+
+
+def test_a_phase_that_the_scan_barely_enters_is_kept():
+    parameter = np.linspace(-5.8, 1.18, 701)
+    result = analyze_scan(
+        Kitaev(2 * parameter).network_input("I", 4), parameter, **QUICK, prominence=0.02
+    )
+    assert result.best_k == 2
+    assert result.cnn.mean == pytest.approx([-1, 1], abs=0.02)

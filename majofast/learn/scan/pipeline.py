@@ -107,9 +107,15 @@ def analyze_scan(
     probes = np.linspace(0, len(samples) - 1, min(len(samples), SILHOUETTE_POINTS)).astype(int)
     by_k = _partitions([latent[probes] for latent in latents], settings, progress)
     silhouettes = {k: [found.silhouette for found in each] for k, each in by_k.items()}
-    allowed = [k for k in by_k if k <= len(speed.transitions) + 1]
-    phases = settings.phases or max(allowed, key=lambda k: np.mean(silhouettes[k]))
+    peaks = len(speed.transitions)
 
+    def merit(k: int) -> tuple[bool, float]:
+        """The silhouette alone would merge a phase that the scan barely enters."""
+        rows = _label(latents, by_k[k], parameter, probes)[0]
+        drawn = Boundaries.over([label_changes(parameter, row, speed.smoothing) for row in rows])
+        return len(drawn.mean) == peaks, float(np.mean(silhouettes[k]))
+
+    phases = settings.phases or max((k for k in by_k if k <= peaks + 1), key=merit)
     labels, seeds = _label(latents, by_k[phases], parameter, probes)
 
     if sampler is None:
@@ -129,7 +135,7 @@ def analyze_scan(
     unrefined = outputs.argmax(axis=2)
     refinement = Refinement(parameter, samples, sampler, speed.smoothing)
     for repeat in tracked(repeats, "refining", shown=progress):
-        refinement.apply(outputs[repeat], _draw(refining))
+        refinement.apply(outputs[repeat], refining)
 
     kmeans, seed_cnn, cnn = (
         Boundaries.over([label_changes(parameter, row, speed.smoothing) for row in rows])
@@ -216,6 +222,6 @@ def _notes(speed: SpeedPeaks, routes: dict[str, Boundaries], collapsed: int) -> 
             )
         if route.each and len(route.mean) != peaks:
             yield (
-                f"The speed has {peaks} peak(s), but {name} draws {len(route.mean)} "
-                "boundary line(s). Trust the speed."
+                f"The number of transitions is {peaks} by the speed, but {len(route.mean)} by "
+                f"{name}. Trust the speed."
             )

@@ -27,14 +27,14 @@ class Refinement:
     sampler: classifier.Sampler | None
     smoothing: float
 
-    def apply(self, probabilities: np.ndarray, seed: int) -> None:
+    def apply(self, probabilities: np.ndarray, random: np.random.Generator) -> None:
         """Rewrite one repeat's `probabilities` (n, phases) around each of its boundaries."""
         found = label_changes(self.parameter, probabilities.argmax(axis=1), self.smoothing)
         stretches = np.searchsorted(found, self.parameter)
         phases = [probabilities[stretches == n].mean(0).argmax() for n in range(len(found) + 1)]
         limits = np.r_[self.parameter[0], (found[1:] + found[:-1]) / 2, self.parameter[-1]]
         for n, boundary in enumerate(found):
-            self._close_in(probabilities, boundary, limits[n : n + 2], phases[n : n + 2], seed)
+            self._close_in(probabilities, boundary, limits[n : n + 2], phases[n : n + 2], random)
 
     def _close_in(
         self,
@@ -42,7 +42,7 @@ class Refinement:
         boundary: float,
         limits: np.ndarray,
         phases: list,
-        seed: int,
+        random: np.random.Generator,
     ) -> None:
         reach = np.abs(limits - boundary).max()
         fewest = 2 if self.sampler and not self.smoothing else FEWEST_POINTS * (1 + self.smoothing)
@@ -57,6 +57,8 @@ class Refinement:
             examples = np.concatenate([samples[:quarter], samples[-quarter:]])
             if (examples == examples[0]).all():
                 return
+            # With the same initial weights, each round would push the boundary the same way.
+            seed = int(random.integers(2**63))
             networks = classifier.train_classifiers(
                 examples, np.arange(2).repeat(quarter), [seed], STEPS
             )
