@@ -91,8 +91,9 @@ class Classification:
         if self.verdict == "zero-mode":
             low, high = widest(self.zero_modes)
             return (
-                f"The level stays near zero from {low:.3g} to {high:.3g} meV, but it cannot tell a "
-                f"Majorana mode from a trivial state. {self.alternative} {self.next_measurement}"
+                f"From {low:.3g} to {high:.3g} meV the level stays near zero and the wire may be "
+                "topological, but the level cannot tell a Majorana mode from a trivial state. "
+                f"{self.alternative} {self.next_measurement}"
             )
         return (
             f"Some fields may be topological (up to p = {highest} among the model's wires), but at "

@@ -107,7 +107,14 @@ def _candidates(roles: Roles) -> list[Column]:
         is_signal = _kind(column) in ("conductance", "differential resistance")
         return not has_role or (is_signal and not is_voltage)
 
-    free = [c for c in roles.unused if (c.varies or c.fault) and not c.is_logged and is_free(c)]
+    free = [c for c in roles.unused if not c.is_logged and is_free(c)]
+    constant = [c for c in free if not (c.varies or c.fault)]
+    roles.notes += [
+        f"Left out column {c.label!r}, which never changes."
+        for c in constant
+        if _kind(c) == "conductance"
+    ]
+    free = [c for c in free if c not in constant]
     for kind in _KINDS:
         if columns := [column for column in free if _kind(column) == kind]:
             columns = [column for column in columns if not column.fault] or columns[:1]

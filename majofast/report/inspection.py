@@ -103,10 +103,18 @@ def _quantiles(
 
 
 def as_picture(conductance: Any, field: str, most_pixels: int) -> Any:
-    """A map over (bias, measured fields), averaged down to so many pixels a side."""
-    data = conductance.transpose("bias", field).dropna(field, how="all")
+    """A map over (bias, field), averaged down to so many pixels a side. Holes stay blank."""
+    data = conductance.transpose("bias", field).dropna(field, how="all").sortby([field, "bias"])
     blocks = {axis: -(-size // most_pixels) for axis, size in data.sizes.items()}
-    return data.coarsen(blocks, boundary="trim").mean()
+    data = data.coarsen(blocks, boundary="trim").mean()
+    fields = data[field].values
+    steps = np.diff(fields)
+    beside = np.maximum(steps[:-2], steps[2:])
+    is_hole = (steps[1:-1] > 3 * beside) & (beside > 0)
+    blanks = np.r_[(fields[1:-2] + beside)[is_hole], (fields[2:-1] - beside)[is_hole]]
+    order = np.argsort(np.r_[fields, blanks], kind="stable")
+    padded = data.drop_indexes(field).pad({field: (0, len(blanks))})
+    return padded.assign_coords({field: np.r_[fields, blanks]}).isel({field: order})
 
 
 def _draw_map(axes: Any, inspection: Inspection, name: str, offset: float, **options: Any) -> Any:

@@ -155,7 +155,7 @@ def nearest_figure(answer: MapClassification) -> Figure:
 
 
 def _draw(axes: Any, data: Any, field: str, is_local: bool) -> None:
-    data = as_picture(data.sortby([field, "bias"]), field, _MOST_PIXELS)
+    data = as_picture(data, field, _MOST_PIXELS)
     low, high = np.nanquantile(data if is_local else np.abs(data), [0.01, 0.99])
     norm = PowerNorm(0.6, low, high, clip=True) if is_local else Normalize(-high, high)
     colors = "viridis" if is_local else "RdBu_r"

@@ -12,6 +12,7 @@ from majofast.inference.maps.model import PRETRAINED, MapClassifier
 from majofast.inference.maps.shipped import devices
 from majofast.inference.maps.view import CHANNELS, Scan
 from majofast.measured import ConductanceMap, classify
+from majofast.report.inspection import as_picture
 from majofast.studies.classify import classify_file
 
 ZEEMAN, BIAS = np.linspace(0, 2, 44), np.linspace(-0.35, 0.35, 101)
@@ -257,6 +258,25 @@ def test_a_gate_gives_a_map_and_one_value_alone_is_no_region(maps, imitator, tmp
     lone = classify(along_a_gate(maps, imitator), 4)
     assert (lone.verdicts[0], lone.verdict) == ("topological", "zero-mode")
     assert "false alarm" in lone.explanation
+    assert not any("neighbouring gate" in one.next_measurement for one in answer.answers)
+
+
+def test_a_picture_leaves_unmeasured_fields_blank(maps):
+    kept = np.r_[0:10, 25:44]
+    picture = as_picture(maps.g_ll.isel(zeeman=kept[::-1]), "zeeman", 400)
+    is_blank = picture.isnull().all("bias").values
+    assert picture.zeeman.values[is_blank] == pytest.approx(ZEEMAN[[10, 24]])
+    assert np.array_equal(picture.values[:, ~is_blank].T, maps.g_ll.values[kept])
+
+
+def test_nonlocal_columns_of_zeros_are_no_evidence(maps, tmp_path):
+    table = maps.assign(g_lr=0 * maps.g_lr, g_rl=0 * maps.g_rl).to_dataframe().reset_index()
+    table.rename(columns={"zeeman": "Vz (meV)", "bias": "bias (mV)"}).to_csv(
+        tmp_path / "maps.csv", index=False
+    )
+    answer = classify(tmp_path / "maps.csv", 4)
+    assert answer.evidence == "both ends"
+    assert sum("never changes" in note for note in answer.notes) == 2
 
 
 def test_the_shipped_models_are_small_and_this_one_knows_its_devices():

@@ -30,6 +30,18 @@ _TESTS = {
     "ends' peaks begin where the nonlocal gap closes, at every gate voltage.",
     "subbands": "Repeat the maps nearer to depletion, where one subband is left.",
 }
+# For maps that have a gate axis already
+_ALONG_GATE = {
+    _TESTS["disorder"]: "See whether the result fills a connected region of gate and field, as a "
+    "topological phase does. Disorder leaves scattered specks.",
+    _TESTS["Andreev chain"]: "See whether both ends' peaks begin where the nonlocal gap closes at "
+    "every gate value, as they do in a topological wire.",
+}
+
+
+def along_gate(next_measurement: str | None) -> str | None:
+    """The same advice, for someone who has swept the gate."""
+    return next_measurement and _ALONG_GATE.get(next_measurement, next_measurement)
 
 
 def percent(probability: float) -> str:

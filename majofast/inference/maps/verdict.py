@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from majofast.errors import InputError
 from majofast.inference.answer import CONFIDENT, Phase
-from majofast.inference.maps.advice import MAJORANA, doubt
+from majofast.inference.maps.advice import MAJORANA, along_gate, doubt
 from majofast.inference.maps.answers import GateClassification, MapClassification
 from majofast.inference.maps.calibration import ZERO_LEVEL, Prediction, runs
 from majofast.inference.maps.guards import at_both_ends, foreign_scale, missing_evidence
@@ -51,9 +51,10 @@ def classify_maps(
         for number, value in enumerate(maps.gate.values):
             try:
                 inspection = inspect_maps(maps.isel(gate=number, drop=True))
-                answers.append(classify_inspected(inspection, length, model))
+                answer = classify_inspected(inspection, length, model)
             except InputError as error:
                 raise InputError(f"at {name} = {value:g}, {error}") from None
+            answers.append(replace(answer, next_measurement=along_gate(answer.next_measurement)))
             bar.reach((number + 1) / maps.sizes["gate"])
     label = f"{name} ({unit})" if unit else name
     return GateClassification(maps.gate.values, label, tuple(answers))
