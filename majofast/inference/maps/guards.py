@@ -11,6 +11,7 @@ _LENGTH_MARGIN, _BIAS_MARGIN = 2, 8
 _HIGHEST_ZEEMAN = 200  # in bias windows
 # A sweep shows the bulk gap closing only if it starts well before that.
 _LATEST_START = 0.5
+_WIDEST_STEP = 1 / 8  # of the sweep; the training's coarsest have an 11th
 
 
 def foreign_scale(scan: Scan, gallery: Gallery) -> str | None:
@@ -39,10 +40,17 @@ def at_both_ends(scan: Scan) -> np.ndarray:
 
 def missing_evidence(scan: Scan, inspection: Inspection, onset: float) -> str | None:
     """Why a bulk that looks topological from the field `onset` does not get that verdict."""
-    if scan.field[at_both_ends(scan)][0] > _LATEST_START * onset:
+    fields = scan.field[at_both_ends(scan)]
+    if fields[0] > _LATEST_START * onset:
         return (
             "The maps start too late to show the bulk gap closing, so they cannot exclude a "
             "trivial state. Start the field sweep near zero, at both ends."
+        )
+    is_skipped = np.diff(fields) > _WIDEST_STEP * np.ptp(fields)
+    if (is_skipped & (fields[1:] > _LATEST_START * onset) & (fields[:-1] < onset)).any():
+        return (
+            "The maps skip the fields at which the bulk gap would close, so they cannot exclude a "
+            "trivial state. Measure those too, at both ends."
         )
     if scan.evidence == "both ends" and inspection.maps.g_ll.equals(inspection.maps.g_rr):
         return "Both ends hold the same numbers, so they count as one, which cannot decide."
