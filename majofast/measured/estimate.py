@@ -39,7 +39,23 @@ def summit(values: np.ndarray, index: int) -> float:
     return index + (min(0.5, max(-0.5, (before - after) / (2 * bend))) if bend < 0 else 0)
 
 
-def runs(flags: np.ndarray) -> list[slice]:
-    """Each stretch of true values."""
-    edges = np.flatnonzero(np.diff(np.r_[0, flags.astype(int), 0])).tolist()
-    return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+def holes(fields: np.ndarray) -> np.ndarray:
+    """Whether each step between the fields is far longer than those beside it."""
+    steps = np.abs(np.diff(fields))
+    beside = np.maximum(np.r_[0, steps][:-1], np.r_[steps, 0][1:])
+    return (steps > 3.5 * beside) & (beside > 0)
+
+
+def runs(flags: np.ndarray, fields: np.ndarray) -> list[slice]:
+    """Each stretch of true values. A hole in their `fields` ends one."""
+    joined = flags[:-1] & flags[1:] & ~holes(fields)
+    starts = np.flatnonzero(flags & ~np.r_[False, joined]).tolist()
+    lasts = np.flatnonzero(flags & ~np.r_[joined, False]).tolist()
+    return [slice(start, last + 1) for start, last in zip(starts, lasts, strict=True)]
+
+
+def field_steps(fields: np.ndarray) -> np.ndarray:
+    """The step around each field, not counting holes."""
+    steps = np.where(holes(fields), 0, np.diff(fields))
+    before, after = np.r_[0, steps], np.r_[steps, 0]
+    return (before + after) / np.maximum(np.count_nonzero([before, after], axis=0), 1)

@@ -29,7 +29,7 @@ def extract_level(*maps: ConductanceMap, bias_offset: float | None = None) -> Cu
     lowest = np.full(len(fields), np.nan)
     for scan in maps:
         scan, offset = centred(scan, bias_offset)
-        notes.append(f"Removed a bias offset of {1e3 * offset.value:.1f} µV from {scan.name!r}.")
+        notes.append(f"Removed a bias offset of {1e3 * offset.value:z.1f} µV from {scan.name!r}.")
         spectrum = find_peaks(scan)
         np.fmin.at(lowest, np.searchsorted(fields, scan.zeeman), spectrum.lowest)
         shifted.append(scan)

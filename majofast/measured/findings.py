@@ -81,7 +81,10 @@ def _gap(end: End, unit: str) -> Rows:
     hardness = "not measured: the bias stops at the gap's edge"
     if gap.hardness is not None:
         hardness = f"the conductance in the gap is {gap.hardness * 100}% of that above it"
-    closing = f"not within the measured fields, up to {np.abs(end.field).max():.3g} {unit}"
+    closing = (
+        f"not seen: it never fills halfway, up to {np.abs(end.field).max():.3g} {unit}. One end "
+        "can miss a closing in the bulk"
+    )
     if gap.closing_field is not None:
         closing = f"{gap.closing_field} {unit}, where it has filled halfway"
     return [

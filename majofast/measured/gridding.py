@@ -71,7 +71,7 @@ def grid_points(
     whole = counts > 0.9 * np.maximum(np.r_[0, counts[:-1]], np.r_[counts[1:], 0])
     whole &= counts >= counts.max() / 4
     if not whole.all():
-        notes.append(f"Left out {np.sum(~whole)} unfinished sweep(s).")
+        notes.append(f"Left out {np.sum(~whole)} empty or unfinished sweep(s).")
     reached = np.isfinite(lines[:, whole]).any(axis=(0, 1))
     places, axis, lines = places[whole], axis[reached], lines[:, whole][:, :, reached]
     grid = GriddedSignals(places, axis, lines, notes)

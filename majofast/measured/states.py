@@ -7,7 +7,7 @@ import scipy
 
 from majofast.measured.curvature import scatter, spread
 from majofast.measured.data import forward_fields
-from majofast.measured.estimate import Estimate, estimate, runs
+from majofast.measured.estimate import Estimate, estimate, field_steps, runs
 from majofast.measured.peaks import Peak, Spectrum
 
 _MIN_FIELDS = 4
@@ -142,9 +142,9 @@ def has_zero_bias_peak(spectrum: Spectrum) -> np.ndarray:
 def zero_bias_peaks(spectrum: Spectrum) -> list[ZeroBiasPeak]:
     """Each range of neighbouring fields with a zero-bias peak."""
     field, found = spectrum.field, []
-    steps = np.gradient(field) if len(field) > 1 else np.zeros(1)
+    steps = field_steps(field)
     noise = spread(scatter(spectrum.folded)[:, 0])
-    for run in runs(has_zero_bias_peak(spectrum)):
+    for run in runs(has_zero_bias_peak(spectrum), field):
         heights = spectrum.folded[run, 0]
         widths = [peaks[0].width for peaks in spectrum.peaks[run]]
         found.append(

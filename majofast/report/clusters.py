@@ -30,6 +30,7 @@ def add_clusters(report: Report, summary: Summary, arrays: Arrays) -> None:
     add_method(report, summary)
     add_diagrams(report, summary, arrays, "phase-diagrams", "")
     add_latent_space(report, summary, arrays, "")
+    report.text(summary["naming_rule"])
     add_names(report, summary)
     if summary["stability"]:
         _add_stability(report, summary)
@@ -44,9 +45,9 @@ def add_method(report: Report, summary: Summary) -> None:
     variance = summary["linear_variance"] or 0.0
     report.text(
         f"The {curves} curves of {summary['wires']:,} wires were compressed by {encoder} to "
-        f"{settings['latent_size']} numbers (as many principal components hold {variance:.1%} of "
-        "the variance), and split by k-means, which saw no wire's settings. The silhouette "
-        f"is highest for k = {best}: {'; '.join(_names(summary, best))}."
+        f"{settings['latent_size']} numbers, and split by k-means, which saw no wire's settings. "
+        f"For comparison, that many principal components hold {variance:.1%} of the variance. The "
+        f"silhouette is highest for k = {best}: {'; '.join(numbered(_names(summary, best)))}."
     )
 
 
@@ -65,7 +66,7 @@ def add_diagrams(report: Report, summary: Summary, arrays: Arrays, name: str, ti
         top.legend(handles=_patches(names), loc="upper right", fontsize="small", framealpha=0.9)
         shares = np.array(summary["agreement"][k], float)
         mesh = draw_plane(
-            bottom, *plane, shares, labels, cmap="cividis", vmin=1 / len(names), vmax=1
+            bottom, *plane, shares, labels, cmap="cividis", vmin=1 / int(ks[-1]), vmax=1
         )
         bottom.set_title(f"k = {k}: agreement")
         figure.colorbar(mesh, ax=bottom, label="share of the cell's wires")
@@ -87,7 +88,9 @@ def add_diagrams(report: Report, summary: Summary, arrays: Arrays, name: str, ti
         name,
         figure,
         f"{title}Each cell takes the cluster that most of its wires are in (top), and the share of "
-        f"its wires in that cluster is shown below. Settings other than {x} and {y} are pooled.",
+        "its wires in that cluster is shown below. On the right are the silhouette, and the mean "
+        f"topological visibility TV: −1 is topological, and +1 trivial. Settings other than {x} "
+        f"and {y} are pooled.",
     )
 
 
@@ -131,7 +134,6 @@ def add_latent_space(report: Report, summary: Summary, arrays: Arrays, title: st
 
 def add_names(report: Report, summary: Summary) -> None:
     """Add the evidence for each cluster's name."""
-    report.text(summary["naming_rule"])
     header = ["k", "silhouette", "cluster", "wires", "topological", "crossover", "trivial"]
     report.table(
         [*header, "median σ (meV)", "median L (µm)"],
@@ -139,14 +141,16 @@ def add_names(report: Report, summary: Summary) -> None:
             [
                 k,
                 f"{summary['silhouette'][k]:.2f}",
-                cluster["name"],
+                name,
                 f"{cluster['wires']:,}",
                 *(f"{cluster['shares'][phase]:.0%}" for phase in header[-3:]),
                 cluster["median_sigma"],
                 cluster["median_length"],
             ]
             for k in _shown(summary)
-            for cluster in summary["clusters"][k]
+            for name, cluster in zip(
+                numbered(_names(summary, k)), summary["clusters"][k], strict=True
+            )
         ],
     )
 
@@ -181,6 +185,14 @@ def _names(summary: Summary, k: str) -> list[str]:
     return [cluster["name"] for cluster in summary["clusters"][k]]
 
 
+def numbered(names: Sequence[str]) -> list[str]:
+    """Tells clusters of the same name apart."""
+    return [
+        f"{name} {names[: k + 1].count(name)}" if names.count(name) > 1 else name
+        for k, name in enumerate(names)
+    ]
+
+
 def _colors(names: Sequence[str]) -> list[np.ndarray]:
     """A phase's own colour, paler for each further cluster of that name."""
     seen: Counter[str] = Counter()
@@ -195,4 +207,5 @@ def _colors(names: Sequence[str]) -> list[np.ndarray]:
 
 
 def _patches(names: Sequence[str]) -> list[Patch]:
-    return [Patch(color=tuple(c), label=n) for n, c in zip(names, _colors(names), strict=True)]
+    pairs = zip(numbered(names), _colors(names), strict=True)
+    return [Patch(color=tuple(color), label=name) for name, color in pairs]

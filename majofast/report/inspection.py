@@ -8,7 +8,7 @@ from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from majofast.measured.estimate import runs
+from majofast.measured.estimate import field_steps, holes, runs
 from majofast.measured.findings import CAVEAT, findings, title
 from majofast.measured.inspection import End, Inspection
 from majofast.report import style
@@ -38,7 +38,7 @@ def add_inspection(report: Report, inspection: Inspection) -> None:
             local_figure(inspection),
             "Left: the conductance as read, with a dashed line at the zero of bias that is used. "
             "Middle: the same with that offset removed. Dots mark the innermost peak or shoulder, "
-            "numbered lines the subgap states, bars the gap, and a green strip the fields with a "
+            "numbered lines the subgap states, bars the gap, and a pink strip the fields with a "
             "zero-bias peak. Check that they follow what you see. Right: traces at a few fields.",
         )
     if inspection.transport_gaps:
@@ -108,13 +108,17 @@ def as_picture(conductance: Any, field: str, most_pixels: int) -> Any:
     blocks = {axis: -(-size // most_pixels) for axis, size in data.sizes.items()}
     data = data.coarsen(blocks, boundary="trim").mean()
     fields = data[field].values
-    steps = np.diff(fields)
-    beside = np.maximum(steps[:-2], steps[2:])
-    is_hole = (steps[1:-1] > 3 * beside) & (beside > 0)
-    blanks = np.r_[(fields[1:-2] + beside)[is_hole], (fields[2:-1] - beside)[is_hole]]
+    steps, before = field_steps(fields), np.flatnonzero(holes(fields))
+    margins = np.maximum(steps[before], steps[before + 1])
+    blanks = np.r_[fields[before] + margins, fields[before + 1] - margins]
     order = np.argsort(np.r_[fields, blanks], kind="stable")
     padded = data.drop_indexes(field).pad({field: (0, len(blanks))})
     return padded.assign_coords({field: np.r_[fields, blanks]}).isel({field: order})
+
+
+def broken_at_holes(fields: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The points of a line that does not cross unmeasured fields."""
+    return np.insert([fields, values], np.flatnonzero(holes(fields)) + 1, np.nan, axis=1)
 
 
 def _draw_map(axes: Any, inspection: Inspection, name: str, offset: float, **options: Any) -> Any:
@@ -122,6 +126,7 @@ def _draw_map(axes: Any, inspection: Inspection, name: str, offset: float, **opt
     axes.set(
         xlabel=_field_label(inspection), ylabel="bias − offset (mV)" if offset else "bias (mV)"
     )
+    axes.set_facecolor("0.6")
     shown = data.clip(options["norm"].vmin, None)
     return axes.pcolormesh(data.field, data.bias - offset, shown, shading="nearest", **options)
 
@@ -134,15 +139,15 @@ def _mark(axes: Any, end: End) -> None:
             place = (end.gap.field, sign * end.gap.size.value)
             axes.plot(*place, "_", color=style.ORANGE, markersize=16, markeredgewidth=2, zorder=4)
     for number, state in enumerate(end.states, 1):
-        axes.plot(state.field, state.energy, color=style.SKY, linewidth=1)
+        axes.plot(*broken_at_holes(state.field, state.energy), color=style.SKY, linewidth=1)
         if len(end.states) <= _MOST_NUMBERED:
             start = (state.field[0], state.energy[0])
             label = axes.annotate(number, start, (0, 3), textcoords="offset points", zorder=5)
             label.set(color="white", path_effects=[withStroke(linewidth=2, foreground="black")])
-    half_steps = np.gradient(end.field) / 2 if len(end.field) > 1 else np.zeros(1)
-    for run in runs(end.zero_bias):
+    half_steps = field_steps(end.field) / 2
+    for run in runs(end.zero_bias, end.field):
         span = (end.field - half_steps)[run][0], (end.field + half_steps)[run][-1]
-        axes.axvspan(*span, ymax=0.025, color=style.GREEN, linewidth=0)
+        axes.axvspan(*span, ymax=0.025, color=style.VERDICT_COLORS["zero-mode"], linewidth=0)
 
 
 def _draw_traces(axes: Any, inspection: Inspection, name: str) -> None:

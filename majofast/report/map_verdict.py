@@ -1,5 +1,6 @@
 """The report on measured conductance maps, and the report on a trained model for maps."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,26 +10,27 @@ from matplotlib.figure import Figure
 
 from majofast.inference.maps.advice import percent
 from majofast.inference.maps.answers import GateClassification, MapClassification
+from majofast.inference.maps.gallery import Neighbour
 from majofast.inference.maps.preparation import field_axis
 from majofast.inference.zero_modes import find_runs
 from majofast.measured.signals import LOCAL, NONLOCAL
 from majofast.report import style
-from majofast.report.inspection import add_inspection, as_picture
+from majofast.report.inspection import add_inspection, as_picture, broken_at_holes
 from majofast.report.page import Report
 from majofast.report.verdict import reliability_figure
 
 _MOST_PIXELS = 400
-_SCORES = {
-    "devices": "Devices tested",
+_SHARES = {
     "refused": "Share refused as outside the model",
     "found": "Of the devices with a topological range, share called topological",
     "calibration_error": "Calibration error of p(topological)",
     "sigma_coverage": "Share of the 90% intervals that hold the true σ",
     "gap_coverage": "The same for the topological gap",
 }
+_NOT_OF_THE_WIRE = ("seed", "outputs", "kind", "ends")
 _NEIGHBOUR = {
-    "family": "Family",
-    "likeness": "Likeness",
+    "family": "Kind",
+    "likeness": "Correlation with your maps",
     "topological_share": "Share of fields topological",
     "length": "Length (µm)",
     "mu": "μ (meV)",
@@ -56,7 +58,7 @@ def map_report(
     answer = whole.answers[whole.best] if isinstance(whole, GateClassification) else whole
     if answer.p_topological is not None:
         caption = "The innermost peak of the maps, and the probability of a topological bulk with "
-        caption += "a gap among the model's devices. Purple marks a zero-bias peak, and green a "
+        caption += "a gap among the model's devices. Pink marks a zero-bias peak, and green a "
         report.figure("verdict", verdict_figure(answer), caption + "range that gets the verdict.")
     if answer.causes:
         report.heading("What could make the zero mode")
@@ -70,7 +72,7 @@ def map_report(
             "nearest", nearest_figure(answer), caption + "do not rely on the probabilities."
         )
         rows = [
-            [number, *map(one.to_dict().get, _NEIGHBOUR)]
+            [number, *map((one.to_dict() | {"family": _kind(one)}).get, _NEIGHBOUR)]
             for number, one in enumerate(answer.nearest, 1)
         ]
         report.table(["Device", *_NEIGHBOUR.values()], rows)
@@ -87,7 +89,12 @@ def verdict_figure(answer: MapClassification) -> Figure:
     figure, (upper, lower) = style.new_figure(2, size=(7.5, 2.0), sharex=True)
     upper.plot(answer.fields, answer.levels, ".", color="black", markersize=4)
     upper.set(ylabel="innermost peak (meV)")
-    lower.plot(answer.fields, answer.p_topological, ".-", color="black", linewidth=0.8)
+    lower.plot(
+        *broken_at_holes(answer.fields, np.asarray(answer.p_topological)),
+        ".-",
+        color="black",
+        linewidth=0.8,
+    )
     lower.set(ylim=(-0.05, 1.05), yticks=[0, 0.5, 1], ylabel="p(topological)")
     lower.set(xlabel=_field_label(answer.field_unit))
     lower.grid(axis="y", linestyle=":")
@@ -147,11 +154,14 @@ def nearest_figure(answer: MapClassification) -> Figure:
             axes.set(xlabel=style.ZEEMAN_LABEL)
             for low, high in find_runs(neighbour.zeeman, neighbour.topological):
                 axes.axvspan(low - half_step, high + half_step, ymax=0.05, color=style.GREEN)
-        kind = "plain wire" if neighbour.family == "disorder" else neighbour.family
-        row[0].set_title(f"Device {number}: {kind}", fontsize="medium")
+        row[0].set_title(f"Device {number}: {_kind(neighbour)}", fontsize="medium")
     for axes in grid[:, 0]:
         axes.set(ylabel="bias (mV)")
     return figure
+
+
+def _kind(neighbour: Neighbour) -> str:
+    return "plain wire" if neighbour.family == "disorder" else neighbour.family
 
 
 def _draw(axes: Any, data: Any, field: str, is_local: bool) -> None:
@@ -159,6 +169,7 @@ def _draw(axes: Any, data: Any, field: str, is_local: bool) -> None:
     low, high = np.nanquantile(data if is_local else np.abs(data), [0.01, 0.99])
     norm = PowerNorm(0.6, low, high, clip=True) if is_local else Normalize(-high, high)
     colors = "viridis" if is_local else "RdBu_r"
+    axes.set_facecolor("0.6")
     axes.pcolormesh(data[field], data.bias, data, shading="nearest", norm=norm, cmap=colors)
 
 
@@ -169,14 +180,20 @@ def _field_label(unit: str) -> str:
 def map_training_report(origin: Mapping[str, Any]) -> Report:
     """The page for a newly trained model."""
     report = Report("Classifier for conductance maps")
-    report.text("Use it with `majofast classify FILE --model FOLDER`.")
+    report.text("To use it, run: majofast classify FILE --model FOLDER")
     caption = "Stated probability against the share of fields that are truly topological."
     report.figure("reliability", reliability_figure(origin["test"]), caption)
     report.figure("losses", losses_figure(origin["history"]), "The loss after each epoch.")
     _describe_model(report, origin)
+    report.heading("What the model assumes")
+    report.text(
+        "These are the ranges of the bare wire. The training added six families of trivial "
+        "imitators, and drew contacts, temperatures and instruments where none were given."
+    )
     for name, settings in origin["devices"].items():
-        report.heading(f"What the model assumes: {name}")
-        report.table(["Setting", "Value"], settings.items())
+        ranges = "; ".join(f"{k} {v}" for k, v in settings.items() if k not in _NOT_OF_THE_WIRE)
+        short = re.sub(r"\d+\.\d{5,}", lambda number: f"{float(number[0]):.3g}", ranges)
+        report.text(f"{name}: {short}")
     return report
 
 
@@ -196,9 +213,13 @@ def _describe_model(report: Report, origin: Mapping[str, Any]) -> None:
     report.heading("How well the model does")
     report.text(
         "On simulated devices that it never saw, through all the instruments of its training, "
-        "poor ones included. A real device may differ from every one of them."
+        "poor ones included. A real device may differ from every one of them. One end is never "
+        "called topological, by rule."
     )
-    rows = [[title, *(test[key] for test in tests.values())] for key, title in _SCORES.items()]
+    rows = [["Devices tested", *(test["devices"] for test in tests.values())]]
+    for key, title in _SHARES.items():
+        shares = (test[key] for test in tests.values())
+        rows.append([title, *(None if share is None else f"{share:.1%}" for share in shares)])
     for family in dict.fromkeys(name for test in tests.values() for name in test["false_alarms"]):
         counts = (test["false_alarms"].get(family, (0, 0)) for test in tests.values())
         title = f"Trivial zero modes called topological: {family}"

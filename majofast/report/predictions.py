@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import MaxNLocator
 
-from majofast.report.clusters import Arrays, Summary
+from majofast.report.clusters import Arrays, Summary, numbered
 from majofast.report.page import Report
 from majofast.report.style import (
     PURPLE,
@@ -131,7 +131,7 @@ def add_chain(report: Report, summary: Summary) -> None:
         recalls = [
             f"{name} {counts[label] / sum(counts):.0%}"
             for label, (name, counts) in enumerate(
-                zip(chain["names"], chain["confusion"], strict=True)
+                zip(numbered(chain["names"]), chain["confusion"], strict=True)
             )
             if sum(counts)
         ]

@@ -23,6 +23,7 @@ def study_report(
     clusters.add_method(report, summary)
     clusters.add_latent_space(report, summary, arrays, "Figure 2. ")
     clusters.add_diagrams(report, summary, arrays, "phase-diagrams", "Figure 3 (a–c). ")
+    report.text(summary["naming_rule"])
     clusters.add_names(report, summary)
     for stage, heading, title in (
         ("cluster-weak", "Phases at weak disorder (σ ≤ 1 meV)", "Figure 3 (d–f). "),
@@ -33,6 +34,7 @@ def study_report(
             report.heading(heading)
             clusters.add_method(report, summary)
             clusters.add_diagrams(report, summary, arrays, stage, title)
+            clusters.add_names(report, summary)
 
     for stage, heading, accuracy, errors in (
         ("train", "Predicting TV and disorder", "Figure 4 (b, c). ", "Figure S3. "),

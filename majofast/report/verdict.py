@@ -79,7 +79,7 @@ def verdict_figure(answer: Classification) -> Figure:
 def training_report(origin: Mapping[str, Any]) -> Report:
     """The page for a newly trained classifier."""
     report = Report("Classifier for measured curves")
-    report.text("Use it with `majofast classify FILE --length L --model FOLDER`.")
+    report.text("To use it, run: majofast classify FILE --length L --model FOLDER")
     if "reliability" in origin["test"]:
         caption = "Stated probability against the share of fields that are truly topological."
         report.figure("reliability", reliability_figure({"test wires": origin["test"]}), caption)

@@ -269,6 +269,22 @@ def test_a_picture_leaves_unmeasured_fields_blank(maps):
     assert np.array_equal(picture.values[:, ~is_blank].T, maps.g_ll.values[kept])
 
 
+@pytest.mark.parametrize("first", [1, 6])
+def test_a_sweep_that_skips_the_transition_is_not_topological(maps, first):
+    answer = classify(maps.isel(zeeman=np.r_[:first, 26:44]), TOPOLOGICAL.length)
+    assert answer.verdict == "zero-mode"
+    assert "skip the fields" in answer.explanation
+    assert any("No field was measured" in note for note in answer.notes)
+
+
+def test_a_hole_beyond_the_transition_splits_the_ranges(maps):
+    answer = classify(maps.isel(zeeman=np.r_[:29, 37:44]), TOPOLOGICAL.length)
+    assert answer.verdict == "topological"
+    assert answer.windows[0][1] == ZEEMAN[28]
+    peaks = answer.inspection.ends["g_ll"].zero_bias_peaks
+    assert [peak.end.value for peak in peaks[-2:]] == pytest.approx(ZEEMAN[[28, 43]])
+
+
 def test_nonlocal_columns_of_zeros_are_no_evidence(maps, tmp_path):
     table = maps.assign(g_lr=0 * maps.g_lr, g_rl=0 * maps.g_rl).to_dataframe().reset_index()
     table.rename(columns={"zeeman": "Vz (meV)", "bias": "bias (mV)"}).to_csv(

@@ -32,8 +32,8 @@ _TESTS = {
 }
 # For maps that have a gate axis already
 _ALONG_GATE = {
-    _TESTS["disorder"]: "See whether the result fills a connected region of gate and field, as a "
-    "topological phase does. Disorder leaves scattered specks.",
+    _TESTS["disorder"]: "A topological phase fills a connected region of gate and field, and "
+    "disorder leaves scattered specks. Finer gate steps tell them apart better.",
     _TESTS["Andreev chain"]: "See whether both ends' peaks begin where the nonlocal gap closes at "
     "every gate value, as they do in a topological wire.",
 }

@@ -19,7 +19,7 @@ CAVEAT = (
     "This is an inference within a model, not proof. It compares the maps with simulated devices, "
     "topological ones and six families of trivial ones, and covers the measured fields only. Its "
     "probabilities hold among those devices. A real one may differ from all of them, so compare "
-    "your maps with the nearest simulated ones in the report."
+    "your maps with the nearest simulated ones, which the report draws."
 )
 OWN_DEVICE = (
     "Check that the right columns were read. If the device really differs, train a model for it: "
@@ -121,19 +121,20 @@ class MapClassification(Classification):
     @property
     def figures(self) -> list[tuple[str, str]]:
         span = self._range((self.fields[0], self.fields[-1]))
+        field = "Vz" if self.field_unit == "meV" else "B"
         rows = [
             ("Maps", ", ".join(map(str, self.inspection.maps.data_vars))),
             ("Length", "not given" if self.length is None else f"{self.length:g} µm"),
-            (
-                "Fields",
-                f"{len(self.fields)}, {'Vz' if self.field_unit == 'meV' else 'B'} from {span}",
-            ),
+            ("Fields", f"{len(self.fields)}, {field} from {span}"),
         ]
         if self.sigma is None or self.sigma_interval is None:
             return rows
-        rows.append(("Zero-bias peak", ", ".join(map(self._range, self.near_zero)) or "none lasts"))
+        peaks = ", ".join(map(self._range, self.near_zero))
+        rows.append(("Zero-bias peak", f"{field} from {peaks}" if peaks else "none lasts"))
         if self.windows:
-            rows.append(("Topological", ", ".join(map(self._range, self.windows))))
+            rows.append(
+                ("Topological", f"{field} from {', '.join(map(self._range, self.windows))}")
+            )
         if self.gap is not None and self.gap_interval is not None:
             gaps = (1e3 * gap for gap in (self.gap, *self.gap_interval))
             name = "Topological gap" if self.windows else "Gap, if topological"
@@ -225,6 +226,8 @@ class GateClassification:
                 "No two neighbouring gate values are topological, and among many one alone may be "
                 f"a false alarm. Measure more finely around it. {text}"
             )
+        if count := int(self.region.sum()):
+            return f"The verdict holds at {count} of the {len(self.gate)} gate values. {text}"
         return text
 
     @property
@@ -237,7 +240,7 @@ class GateClassification:
             )
         return [
             *rows,
-            ("Below, at", f"{self.gate[self.best]:.4g}"),
+            ("The rows below are for", f"{self.gate_name} = {self.gate[self.best]:.4g}"),
             *self.answers[self.best].figures,
         ]
 

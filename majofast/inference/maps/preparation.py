@@ -7,6 +7,7 @@ import numpy as np
 from majofast.errors import InputError
 from majofast.inference.maps.view import CHANNELS, MIN_FIELDS, Scan
 from majofast.measured.data import forward_fields, unmasked
+from majofast.measured.estimate import holes
 from majofast.measured.inspection import Inspection
 
 if TYPE_CHECKING:
@@ -39,8 +40,13 @@ def scan_of(inspection: Inspection, length: float | None) -> tuple[Scan, list[st
             f"{MIN_FIELDS} or more; `majofast inspect` measures them as they are."
         )
 
+    unit_name = "meV" if is_zeeman else "T"
+    notes += [
+        f"No field was measured between {fields[k]:.3g} and {fields[k + 1]:.3g} {unit_name}."
+        for k in np.flatnonzero(holes(fields))
+    ]
     offsets = {name: end.bias_offset.value for name, end in inspection.ends.items()}
-    notes += [f"Removed a bias offset of {1e3 * v:.1f} µV from {k}." for k, v in offsets.items()]
+    notes += [f"Removed a bias offset of {1e3 * v:z.1f} µV from {k}." for k, v in offsets.items()]
     own_bias = unmasked("bias", maps.bias.values)
     reach = max(float(np.nanmax(np.abs(own_bias - offset))) for offset in offsets.values())
     window = _window(inspection, reach)
