@@ -105,8 +105,10 @@ def test_a_killed_job_resumes_and_sigterm_stops_it(mpirun, start, wait_for_rows,
     job = mpirun(2, "-c", PATCHED.format(patch=""), *words)
     wait_for_rows(job, path)
     os.kill(int((tmp_path / "1.pid").read_text()), signal.SIGKILL)
-    assert finish(job).returncode != 0
+    # The exit status is the launcher's own, and MPICH 4.1 can lose that of a killed rank.
+    assert "is complete" not in finish(job).stdout
     saved = assert_flagged_rows_are_right(path)
+    assert 0 < saved < 15_000
 
     job = mpirun(2, *SWEEP, *words)
     wait_for_rows(job, path, beyond=saved)
