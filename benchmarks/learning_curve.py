@@ -3,6 +3,7 @@
     python benchmarks/learning_curve.py TRAINING.h5 UNSEEN.h5 FOLDER EPOCHS...
 
 Each point is a run of its own, to the end of its schedule. The models and the figure go to FOLDER.
+In place of a number of epochs, name a model that is there already.
 """
 
 import sys

@@ -14,6 +14,6 @@ from majofast.sweep import SweepConfig, run_sweep
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else "results/predictor")
 folder.mkdir(parents=True, exist_ok=True)
 sweep, model = folder / "training.h5", folder / "model"
-run_sweep(SweepConfig(preset="paper", realizations=200), sweep)
+run_sweep(SweepConfig(preset="paper", realizations=400), sweep)
 print(train_on_sweep(sweep, model, architecture="unet-large", epochs=7)["test"])
 VisibilityPredictor.load(model).save(PRETRAINED)
