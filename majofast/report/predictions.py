@@ -19,10 +19,15 @@ from majofast.report.style import (
 from majofast.support.words import format_seconds
 
 SCORES = ("visibility_rmse", "visibility_r2", "sigma_rmse", "sigma_r2")
+TERMS = (
+    "The splitting E_s is a wire's lowest energy, L its length and σ the strength of its disorder. "
+    "The topological visibility TV runs from −1 (topological) to +1 (trivial)."
+)
 
 
 def add_predictions(report: Report, summary: Summary, arrays: Arrays) -> None:
     """Add the whole account of one predictor."""
+    report.text(TERMS)
     add_scores(report, summary)
     add_accuracy(report, summary, arrays, "accuracy", "")
     add_error_maps(report, arrays, "error-maps", "")

@@ -2,21 +2,23 @@
 
 from collections.abc import Mapping
 
-from majofast.report import clusters, predictions
+from majofast.report import clusters, predictions, verdict
 from majofast.report.clusters import Arrays, Summary
 from majofast.report.page import Report
 
 
 def study_report(
-    settings: Mapping[str, str], stages: Mapping[str, tuple[Summary, Arrays]], classifier: str
+    settings: Mapping[str, str],
+    stages: Mapping[str, tuple[Summary, Arrays]],
+    classifier: Summary | None,
+    classifier_note: str,
 ) -> Report:
     """Set the results of the `stages` out in the order of the paper's figures."""
     report = Report("Learning the phase diagram of disordered Majorana nanowires")
     report.text(
         "The study of “Unreasonable effectiveness of unsupervised learning in identifying Majorana "
         "topology” (arXiv:2512.13825), on the wires simulated in this run. Figures carry the "
-        "numbers of their counterparts there. The splitting E_s is a wire's lowest energy. The "
-        "topological visibility TV runs from −1 (topological) to +1 (trivial)."
+        f"numbers of their counterparts there. {predictions.TERMS}"
     )
     summary, arrays = stages["cluster"]
     report.heading("Phases without labels")
@@ -56,7 +58,9 @@ def study_report(
         )
 
     report.heading("A classifier for measured curves")
-    report.text(classifier)
+    report.text(classifier_note)
+    if classifier:
+        verdict.add_test(report, classifier["test"])
     report.heading("Settings of the sweep")
     report.table(["setting", "value"], settings.items())
     return report

@@ -99,14 +99,19 @@ def reliability_figure(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
     return figure
 
 
+def add_test(report: Report, test: Mapping[str, Any]) -> None:
+    """Add a classifier's scores."""
+    report.text(
+        "These scores are on simulated wires that it never saw, with all the noise levels, floors "
+        "and field ranges of its training. A real device may differ from every one of them."
+    )
+    report.table(["Measure", "Value"], [(t, test.get(key)) for key, t in _SCORES.items()])
+
+
 def _describe_model(report: Report, origin: Mapping[str, Any]) -> None:
     if test := origin.get("test"):
         report.heading("How well the model does")
-        report.text(
-            "On simulated wires that it never saw, with all the noise levels, floors and field "
-            "ranges of its training. A real device may differ from every one of them."
-        )
-        report.table(["Measure", "Value"], [(t, test.get(key)) for key, t in _SCORES.items()])
+        add_test(report, test)
     if settings := origin.get("sweep"):
         report.heading("What the model assumes")
         report.text(

@@ -168,5 +168,6 @@ def _learn(
     for name in STAGES:
         if overwrite and name not in summaries and (folder / name).is_dir():
             discard_other_sweep(folder / name, config.to_dict())
-    out.finish(study_report(shown_settings(config), results, note), summaries)
+    report = study_report(shown_settings(config), results, summaries.get("classifier"), note)
+    out.finish(report, summaries)
     return summaries

@@ -54,13 +54,14 @@ def test_results_are_replaced_only_on_request(sweep, tmp_path):
 
 def test_run_skips_finished_stages(tmp_path):
     settings = tmp_path / "device.toml"
-    settings.write_text('sigma = [0.5, 4]\nlength = [1, 3]\nzeeman = "0:2:40"\nrealizations = 15\n')
+    settings.write_text('sigma = [0.5, 4]\nlength = [1, 3]\nzeeman = "0:2:40"\nrealizations = 55\n')
     folder = tmp_path / "study"
     command = ["run", settings, "-o", folder, "--epochs", 1, "--classifier-minutes", 0.01]
     assert majofast(*command) == 0
     page = (folder / "report.html").read_text()
     for figure in ("2", "3 (a–c)", "3 (d–f)", "4 (b, c)", "4 (d, e)", "S2", "S3", "S4"):
         assert f"<figcaption>Figure {figure}." in page
+    assert "Calibration error" in page
     stages = {path: path.stat().st_mtime_ns for path in folder.glob("*/summary.json")}
     assert len(stages) >= 5
     assert majofast(*command) == 0
