@@ -52,7 +52,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   if(HAS_WIDE_MOVES)
     set(wide_moves -mmove-max=256 -mstore-max=256)
   endif()
-  add_kernels(avx2 -mavx2 -mfma ${wide_moves})
+  # GCC otherwise leaves each chain of dependent instructions in one piece, and the core stalls.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set(interleave -fschedule-insns -fsched-pressure)
+  endif()
+  add_kernels(avx2 -mavx2 -mfma ${wide_moves} ${interleave})
   add_kernels(avx512 -mavx512f -mavx512dq -mfma)
 endif()
 

@@ -105,7 +105,10 @@ class Elimination {
     if (chain.size > 1) move_on(0, with_row(0, 1));
   }
 
+  // These two take turns, for each site after the first.
+  MAJOFAST_INLINE void start_pivot() { pivot_ = inertia_.start(form_.c); }
   MAJOFAST_INLINE void advance(Index j) { move_on(j, with_row(j, 0)); }
+
   MAJOFAST_INLINE void normalise() { inertia_.normalise(); }
 
   MAJOFAST_INLINE void end(Index last, Counts& counts, int first_lane) {
@@ -133,10 +136,12 @@ class Elimination {
                                         Number(energy_) * Number(energy_ * z));
   }
 
-  MAJOFAST_INLINE void move_on(Index j, const Form<Number>& form) {
-    form_ = moved_on<kInDifferences>(form);
+  // Leaves the next pivot in c. Its 1 / z joins first, which shortens the wait for it.
+  MAJOFAST_INLINE void move_on(Index j, Form<Number> form) {
     const Number w = reciprocal(wire_.weight<kDressed>(j + 1));
-    pivot_ = inertia_.start<Number>({form_.c.m00 + w, form_.c.m01, form_.c.m11 + w});
+    Symmetric<Number>& part = kInDifferences ? form.c : form.a;
+    part.m00 = part.m00 + w, part.m11 = part.m11 + w;
+    form_ = moved_on<kInDifferences>(form);
   }
 
   Wire wire_;
@@ -155,13 +160,24 @@ void count_levels(const Chain& chain, const Lanes& lanes, int filled, Counts& co
   }
   Elimination<Number, kInDifferences, kDressed> vectors[kVectors];
   const Index last = chain.size - 1;
-  MAJOFAST_UNROLL for (int g = 0; g < kVectors; ++g) vectors[g].begin(chain, lanes, g * kWidth);
+  // A core before AVX-512 looks too few instructions ahead to overlap whole sites. There a vector
+  // starts its pivot one turn late.
+  constexpr int kLag = kVectors > 2 && kWidth < 8;
+  MAJOFAST_UNROLL for (int g = 0; g < kVectors; ++g) {
+    vectors[g].begin(chain, lanes, g * kWidth);
+    if (last > 0 && g < kVectors - kLag) vectors[g].start_pivot();
+  }
   for (Index j = 1; j < last; ++j) {
-    MAJOFAST_UNROLL for (auto& vector : vectors) vector.advance(j);
+    MAJOFAST_UNROLL for (int g = 0; g < kVectors; ++g) {
+      vectors[g].advance(j);
+      if constexpr (kLag) keep_this_order();
+      vectors[(g + kVectors - kLag) % kVectors].start_pivot();
+    }
     if (j % kPivotsPerNormalisation == 0) {
       MAJOFAST_UNROLL for (auto& vector : vectors) vector.normalise();
     }
   }
+  if (last > 0 && kLag) vectors[kVectors - 1].start_pivot();
   MAJOFAST_UNROLL for (int g = 0; g < kVectors; ++g) vectors[g].end(last, counts, g * kWidth);
 }
 

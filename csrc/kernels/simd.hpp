@@ -118,6 +118,9 @@ MAJOFAST_INLINE void in_lanes(Mask chosen, State& state, Action action) {
   for (const Vec& old : before) *entry = chosen ? *entry : old, ++entry;
 }
 
+// The compiler schedules no instruction across this.
+MAJOFAST_INLINE void keep_this_order() { asm volatile(""); }
+
 // c - a b
 template <class Number>
 MAJOFAST_INLINE Number mul_sub_from(Number a, Number b, Number c) {
