@@ -56,10 +56,13 @@ bench: .venv/development
 scaling: .venv/development
 	$(BIN)/python benchmarks/scaling.py $(ARGS)
 
+# As in CMakeLists.txt, only GCC below AVX-512 is told to interleave.
+peak: INTERLEAVE = $(shell $(CXX) -march=native -dM -E - </dev/null | \
+	grep -qE '__AVX512F__|__clang__' || echo -fschedule-insns -fsched-pressure)
 peak:
 	mkdir -p build
 	$(CXX) -std=c++20 -O3 -march=native -ffp-contract=off -fno-math-errno -DMAJOFAST_ISA=baseline \
-		-Icsrc benchmarks/kernel_peak.cpp -o build/kernel_peak
+		$(INTERLEAVE) -Icsrc benchmarks/kernel_peak.cpp -o build/kernel_peak
 	build/kernel_peak
 
 # The wheel is built from the sdist, which tests the sdist too.
