@@ -141,6 +141,7 @@ def nearest_figure(answer: MapClassification) -> Figure:
     count = 1 + len(answer.nearest)
     shape = (count, len(names)) if len(names) > 1 else (2, -(-count // 2))
     figure, grid = style.new_figure(*shape, size=(9.0 / max(shape[1], 2), 2.3), squeeze=False)
+    figure.set_layout_engine("constrained", hspace=0.08)
     rows = grid.reshape(-1, len(names))
     fields = measured.field.copy(data=field_axis(measured)[0])
     for axes, name in zip(rows[0], names, strict=True):
