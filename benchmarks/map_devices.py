@@ -73,6 +73,18 @@ def smooth_barrier(random):
     return with_barriers(plain(random, mu=(2, 5), **cell(random)), random, ends(random))
 
 
+def wide_barriers(widths):
+    """Long, clean wires whose ends are both topological over about a decay length."""
+
+    def one(random):
+        device = plain(random, (6 * widths[1], 10 * widths[1]), (2, 3.5), (0.05, WEAK))
+        height, width = device.wire.mu * random.uniform(0.8, 1.3), random.uniform(*widths)
+        barriers = mf.smooth_potential(device.wire, height, width, "both")
+        return device._replace(potential=device.potential + barriers)
+
+    return one
+
+
 def dot(random):
     return with_dots(plain(random, mu=(2, 4), **cell(random)), random, ends(random))
 

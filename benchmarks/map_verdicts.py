@@ -23,11 +23,13 @@ from majofast.measured import classify, inspect_maps
 # How each is drawn, what a draw must show to count, and how many there are.
 TRIVIAL = {
     "smooth barrier": (devices.smooth_barrier, 240),
+    "wide barriers": (devices.wide_barriers((0.4, 0.5)), 240),
     "dot": (devices.dot, 160),
     "disorder": (devices.disorder, 160),
     "short wire": (devices.short_wire, 160),
     "Andreev chain": (devices.chain, 160),
     "subbands": (devices.subbands, 120),
+    "outside: wider barriers": (devices.wide_barriers((0.5, 0.8)), 120),
     "outside: high μ": (devices.high_mu, 80),
     "outside: no spin-orbit": (devices.no_spin_orbit, 80),
     "outside: tilted field": (devices.tilted, 60),

@@ -46,7 +46,7 @@ def classify(
 
 def _in_words(answer: "Classification | GateClassification") -> str:
     lines = [f"Verdict: {answer.verdict}", textwrap.fill(answer.explanation, 100), ""]
-    lines += [f"  {name:<22}{value}" for name, value in answer.figures]
+    lines += [f"  {name:<21} {value}" for name, value in answer.figures]
     notes = (textwrap.fill(note, 100, break_on_hyphens=False) for note in answer.notes)
     return "\n".join([*lines, "", *notes])
 

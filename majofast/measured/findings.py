@@ -132,9 +132,8 @@ def _transport(gap: TransportGap, unit: str) -> Rows:
         # Held for two fields, since the signal may pass through zero at one.
         held = np.minimum(gap.gap[later], gap.gap[seen[smallest:-1]])
         first = smallest + int(np.argmax(held))
-        rows.append(
-            ("Largest after that", at(min(seen[first : first + 2], key=lambda row: gap.gap[row])))
-        )
+        largest = min(seen[first : first + 2], key=lambda row: gap.gap[row])
+        rows.append(("Largest after that", f"{at(largest)}, held for two fields"))
     if missing := len(gap.gap) - len(seen):
         rows.append(("No signal", f"at {missing} of {len(gap.gap)} fields"))
     return rows

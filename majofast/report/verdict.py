@@ -21,6 +21,7 @@ _SCORES = {
     "sigma_coverage": "Share of the 90% intervals that hold the true σ",
     "sigma_rmse": "RMS error of σ (meV)",
 }
+_SHARES = ("refused", "calibration_error", "precision", "recall", "sigma_coverage")
 
 
 def verdict_report(
@@ -105,7 +106,11 @@ def add_test(report: Report, test: Mapping[str, Any]) -> None:
         "These scores are on simulated wires that it never saw, with all the noise levels, floors "
         "and field ranges of its training. A real device may differ from every one of them."
     )
-    report.table(["Measure", "Value"], [(t, test.get(key)) for key, t in _SCORES.items()])
+    shown = {key: test.get(key) for key in _SCORES}
+    shares = {key: f"{shown[key]:.1%}" for key in _SHARES if shown[key] is not None}
+    report.table(
+        ["Measure", "Value"], zip(_SCORES.values(), (shown | shares).values(), strict=True)
+    )
 
 
 def _describe_model(report: Report, origin: Mapping[str, Any]) -> None:

@@ -274,6 +274,7 @@ def test_a_sweep_that_skips_the_transition_is_not_topological(maps, first):
     answer = classify(maps.isel(zeeman=np.r_[:first, 26:44]), TOPOLOGICAL.length)
     assert answer.verdict == "zero-mode"
     assert "skip the fields" in answer.explanation
+    assert "missing fields" in answer.next_measurement
     assert any("No field was measured" in note for note in answer.notes)
 
 

@@ -106,15 +106,16 @@ class MapClassification(Classification):
                 f"{withheld or _EVIDENCE[self.evidence]} {self.alternative} {self.next_measurement}"
             )
         if self.verdict == "crossover":
-            return (
+            text = (
                 f"Some fields may be topological (up to {highest}), but no zero-bias peak lasts, "
-                f"and the maps do not exclude a trivial device. {withheld}"
-            ).strip()
+                "and the maps do not exclude a trivial device."
+            )
+            return f"{text} {withheld} {self.next_measurement}" if withheld else text
         text = f"No measured field is more likely topological than not (at most {highest})."
         if self.near_zero:
             text += (
                 f" A zero-bias peak does last from {self._range(widest(self.near_zero))}, but the "
-                f"nonlocal conductance speaks against a topological bulk. {self.alternative}"
+                f"maps together speak against a topological bulk. {self.alternative}"
             )
         return text
 
@@ -227,7 +228,12 @@ class GateClassification:
                 f"a false alarm. Measure more finely around it. {text}"
             )
         if count := int(self.region.sum()):
-            return f"The verdict holds at {count} of the {len(self.gate)} gate values. {text}"
+            alone = self.verdicts.count("topological") - count
+            return (
+                f"The verdict holds at {count} of the {len(self.gate)} gate values"
+                + f", not counting {alone} with no topological neighbour" * (alone > 0)
+                + f". {text}"
+            )
         return text
 
     @property
@@ -240,7 +246,7 @@ class GateClassification:
             )
         return [
             *rows,
-            ("The rows below are for", f"{self.gate_name} = {self.gate[self.best]:.4g}"),
+            ("Rows below are for", f"{self.gate_name} = {self.gate[self.best]:.4g}"),
             *self.answers[self.best].figures,
         ]
 

@@ -1,5 +1,7 @@
 """What the network cannot judge: scales that no device has, and evidence that is missing."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from majofast.inference.maps.gallery import Gallery
@@ -12,6 +14,13 @@ _HIGHEST_ZEEMAN = 200  # in bias windows
 # A sweep shows the bulk gap closing only if it starts well before that.
 _LATEST_START = 0.5
 _WIDEST_STEP = 1 / 8  # of the sweep; the training's coarsest have an 11th
+
+
+class Withheld(NamedTuple):
+    """Why maps that look topological do not get that verdict, and what to do about it."""
+
+    reason: str
+    remedy: str
 
 
 def foreign_scale(scan: Scan, gallery: Gallery) -> str | None:
@@ -38,26 +47,32 @@ def at_both_ends(scan: Scan) -> np.ndarray:
     return np.isfinite(scan.conductances[::2]).any(axis=2).all(axis=0)
 
 
-def missing_evidence(scan: Scan, inspection: Inspection, onset: float) -> str | None:
+def missing_evidence(scan: Scan, inspection: Inspection, onset: float) -> Withheld | None:
     """Why a bulk that looks topological from the field `onset` does not get that verdict."""
     fields = scan.field[at_both_ends(scan)]
     if fields[0] > _LATEST_START * onset:
-        return (
+        return Withheld(
             "The maps start too late to show the bulk gap closing, so they cannot exclude a "
-            "trivial state. Start the field sweep near zero, at both ends."
+            "trivial state.",
+            "Start the field sweep near zero, at both ends.",
         )
     is_skipped = np.diff(fields) > _WIDEST_STEP * np.ptp(fields)
     if (is_skipped & (fields[1:] > _LATEST_START * onset) & (fields[:-1] < onset)).any():
-        return (
+        return Withheld(
             "The maps skip the fields at which the bulk gap would close, so they cannot exclude a "
-            "trivial state. Measure those too, at both ends."
+            "trivial state.",
+            "Measure the missing fields too, at both ends.",
         )
     if scan.evidence == "both ends" and inspection.maps.g_ll.equals(inspection.maps.g_rr):
-        return "Both ends hold the same numbers, so they count as one, which cannot decide."
+        return Withheld(
+            "Both ends hold the same numbers, so they count as one, which cannot decide.",
+            "Measure each end on its own.",
+        )
     gaps = [end.gap.size.value for end in inspection.ends.values() if end.gap]
     if scan.zeeman_per_field and onset < min(gaps, default=0) / 2:
-        return (
+        return Withheld(
             f"A transition at a Zeeman energy of {onset:.2g} meV would lie far below the gap, "
-            "which cannot be. Check the g-factor, or leave it out."
+            "which cannot be.",
+            "Check the g-factor, or leave it out.",
         )
     return None

@@ -11,7 +11,7 @@ from majofast.inference.answer import CONFIDENT, Phase
 from majofast.inference.maps.advice import MAJORANA, along_gate, doubt
 from majofast.inference.maps.answers import GateClassification, MapClassification
 from majofast.inference.maps.calibration import ZERO_LEVEL, Prediction, runs
-from majofast.inference.maps.guards import at_both_ends, foreign_scale, missing_evidence
+from majofast.inference.maps.guards import Withheld, at_both_ends, foreign_scale, missing_evidence
 from majofast.inference.maps.model import MapClassifier
 from majofast.inference.maps.preparation import field_axis, nearest_rows, scan_of
 from majofast.inference.maps.view import Scan
@@ -30,10 +30,13 @@ _STRANGE = (
     "The maps are unlike those of any simulated device. They may be noise, have their traces out "
     "of order or their axes exchanged, or not be a conductance."
 )
-_ONE_END_STOPS = "One end is missing at the fields that look topological, and one cannot decide."
-_SMALL_MODEL = (
-    "This model saw too few trivial devices to exclude them, and never says topological. Train "
-    "it with more realizations."
+_ONE_END_STOPS = Withheld(
+    "One end is missing at the fields that look topological, and one cannot decide.",
+    "Measure both ends up to the highest field.",
+)
+_SMALL_MODEL = Withheld(
+    "This model saw too few trivial devices to exclude them, and never says topological.",
+    "Train it with more realizations.",
 )
 _GAP_BEYOND = "The topological gap is not given, since it may reach past the measured biases."
 
@@ -90,9 +93,11 @@ def classify_inspected(
     at_zero = {name: level <= ZERO_LEVEL * scan.window for name, level in seen.items()}
     threshold = model.calibrations[scan.evidence].verdict_logit
     windows, withheld = _windows(scan, inspection, prediction, threshold)
-    answer = replace(answer, windows=windows, reasons=(withheld,) if withheld else ())
-    answer = _with_verdict(answer, prediction, at_zero)
-    return _with_causes(_with_estimates(answer, prediction, scan.window), prediction, at_zero)
+    answer = _with_verdict(replace(answer, windows=windows), prediction, at_zero)
+    answer = _with_causes(_with_estimates(answer, prediction, scan.window), prediction, at_zero)
+    if withheld:
+        return replace(answer, reasons=(withheld.reason,), next_measurement=withheld.remedy)
+    return answer
 
 
 def _is_flat(conductance: "xr.DataArray") -> bool:
@@ -111,7 +116,7 @@ def _at_fields(inspection: Inspection, end: End, scan: Scan) -> np.ndarray:
 
 def _windows(
     scan: Scan, inspection: Inspection, prediction: Prediction, threshold: float | None
-) -> tuple[tuple[Run, ...], str | None]:
+) -> tuple[tuple[Run, ...], Withheld | None]:
     """The ranges that support the verdict `topological`; or none, and why if some look so."""
     if scan.evidence == "one end":
         return (), None
