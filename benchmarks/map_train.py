@@ -1,7 +1,7 @@
 """Train the model for maps that ships with the package.
 
 Run as `python benchmarks/map_train.py [FOLDER]`, and again to resume. It simulates and trains in
-FOLDER, and then replaces the model in the package.
+FOLDER, in two rounds. Each replaces the model in the package, and the second starts from that.
 """
 
 import sys
@@ -14,3 +14,5 @@ from majofast.studies.train_maps import train_map_classifier
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else "results/maps")
 train_map_classifier(devices(seed=1), folder, epochs=48, from_scratch=True)
 MapClassifier.load(folder).save(PRETRAINED)
+train_map_classifier(devices(seed=2, share=0.5), folder / "second", epochs=12)
+MapClassifier.load(folder / "second").save(PRETRAINED)

@@ -24,12 +24,13 @@ from majofast.measured import classify, inspect_maps
 TRIVIAL = {
     "smooth barrier": (devices.smooth_barrier, 240),
     "wide barriers": (devices.wide_barriers((0.4, 0.5)), 240),
+    "wider barriers": (devices.wide_barriers((0.5, 0.8)), 120),
     "dot": (devices.dot, 160),
     "disorder": (devices.disorder, 160),
     "short wire": (devices.short_wire, 160),
     "Andreev chain": (devices.chain, 160),
     "subbands": (devices.subbands, 120),
-    "outside: wider barriers": (devices.wide_barriers((0.5, 0.8)), 120),
+    "outside: widest barriers": (devices.wide_barriers((1.2, 1.5)), 60),
     "outside: high μ": (devices.high_mu, 80),
     "outside: no spin-orbit": (devices.no_spin_orbit, 80),
     "outside: tilted field": (devices.tilted, 60),
@@ -170,9 +171,8 @@ def main():
             line(f"  {title}", chosen)
         if family in TRIVIAL:
             named = [[c for c in r["four"].causes if "Majorana" not in c] for r in rows]
-            print(
-                f"  right cause named: {share([each[0] == family for each in named if each]):.0%}"
-            )
+            cause = "smooth barrier" if "barrier" in family else family
+            print(f"  right cause named: {share([each[0] == cause for each in named if each]):.0%}")
         if family == "smooth barrier":
             started_late(rows, model)
         if family == "topological":

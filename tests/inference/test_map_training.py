@@ -34,6 +34,7 @@ def test_the_shipped_world_has_all_families_and_no_two_sweeps_share_their_draws(
     [
         {"length": 0.5},
         {"length": 1},
+        {"length": 4},
         {"length": [0.4, 3], "sigma": 0},
         {"delta": {"profile": [0.2, 0.3]}, "alpha": {"profile": [0.2, 0.3]}},
         {"device": "InAs-Al", "temperature": 0.03, "outputs": "conductance"},

@@ -50,9 +50,9 @@ def answer(maps):
     return classify(maps, TOPOLOGICAL.length)
 
 
-@pytest.fixture(scope="module", params=["left", "both"])
+@pytest.fixture(scope="module", params=[(0.25, "left"), (0.25, "both"), (0.8, "both")], ids=str)
 def imitator(request):
-    barrier = mf.smooth_potential(TRIVIAL, 3.5, 0.25, request.param)
+    barrier = mf.smooth_potential(TRIVIAL, 3.5, *request.param)
     return measure(TRIVIAL, mf.gaussian_disorder(TRIVIAL, 0.2, seed=1) + barrier)
 
 
@@ -234,7 +234,7 @@ def own_scan(maps):
     return Scan(maps.zeeman.values, maps.bias.values, conductances, float(maps.bias[-1]))
 
 
-@pytest.mark.parametrize("imitator", ["both"], indirect=True)
+@pytest.mark.parametrize("imitator", [(0.25, "both")], indirect=True)
 def test_a_gate_gives_a_map_and_one_value_alone_is_no_region(maps, imitator, tmp_path):
     def along_a_gate(*slices):
         table = xr.concat(

@@ -15,17 +15,18 @@ _CLASSES = (
 _SHARP_WIRES = 5000
 
 
-def devices(seed: int = 0) -> dict[str, SweepConfig]:
+def devices(seed: int = 0, share: float = 1) -> dict[str, SweepConfig]:
     """Gaps of 0.05 to 1.5 meV, in classes narrow enough to share their biases and fields."""
     found: dict[str, SweepConfig] = {}
     for gap, field, *counts in _CLASSES:
         for has_parent, count in enumerate(counts):
             name = f"gap-{gap:g}-field-{field:g}" + "-parent" * has_parent
             device = _device(gap, field, bool(has_parent))
-            found[name] = device.replace(realizations=count, seed=100 * seed + len(found))
+            wires = round(share * count)
+            found[name] = device.replace(realizations=wires, seed=100 * seed + len(found))
     # Levels too narrow for the instrument's thermal average, so these take the solver's.
     found["sharp"] = _device(0.26, 2.2, False).replace(
-        realizations=_SHARP_WIRES,
+        realizations=round(share * _SHARP_WIRES),
         seed=100 * seed + len(found),
         temperature={"log_uniform": [0.02, 0.06]},
         dissipation={"choice": [0, 0, 0.0003, 0.001]},

@@ -123,9 +123,12 @@ def _windows(
     if threshold is None:
         return (), _SMALL_MODEL if runs(scan.field, prediction.p_topological > CONFIDENT) else None
     is_confident = prediction.logit > threshold
-    if not (windows := runs(scan.field, is_confident & at_both_ends(scan))):
-        return (), _ONE_END_STOPS if runs(scan.field, is_confident) else None
-    withheld = missing_evidence(scan, inspection, onset=windows[0][0])
+    windows = runs(scan.field, is_confident & at_both_ends(scan))
+    if not windows and runs(scan.field, is_confident):
+        return (), _ONE_END_STOPS
+    # Missing evidence is worth naming too where it only left the network unsure.
+    likely = windows or runs(scan.field, (prediction.logit > 0) & at_both_ends(scan))
+    withheld = missing_evidence(scan, inspection, onset=likely[0][0]) if likely else None
     return () if withheld else windows, withheld
 
 

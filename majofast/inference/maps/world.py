@@ -21,6 +21,7 @@ FIELDS = 48
 HIGHEST_MU = 5.0  # meV
 SHORT = 1.0  # µm
 _LONGEST_STRIP = 4.0  # µm; subbands cost 20 to 60 times as much as one band
+_WIDE_LENGTHS = (2.5, 4.0, 6.0, math.inf)  # µm; a barrier is at most a fifth of its band's shortest
 _BIAS_REACH = 1.5  # in gaps
 
 Settings = dict[str, Any]
@@ -109,6 +110,7 @@ def _variants(device: SweepConfig) -> Iterator[tuple[str, float, Settings]]:
         yield "disorder", 4, long | {"mu": _uniform(min(own_mu[1], field), top)}
         yield from _end_features(device, long, max(shortest, SHORT), top, 1, bands=5)
         yield from _chains(device, long)
+        yield from _wide_barriers(device, top)
     if device.bounds("subbands")[1] == 1:
         strip = {
             "length": _log_uniform(min(max(shortest, 0.6), longest), _clip(device, _LONGEST_STRIP)),
@@ -148,6 +150,26 @@ def _end_features(
     sizes = {"dot_depth": _uniform(-1.3 * field, 0.7 * field), "dot_length": length}
     sizes = _unlike_ends(sizes) if device.seed // 2 % 2 else sizes
     yield "dot", 8 * share, dot | sizes | {"mu": _uniform(0.7 * field, min(top, 2 * field))}
+
+
+def _wide_barriers(device: SweepConfig, top: float) -> Iterator[tuple[str, float, Settings]]:
+    """Under these, each end has a topological stretch of its own, even if the bulk is trivial."""
+    (shortest, longest), field = device.bounds("length"), max(device.zeeman)
+    bands = [
+        (max(low, shortest), min(high, longest))
+        for low, high in pairwise(_WIDE_LENGTHS)
+        if low <= shortest < high or shortest < low < longest
+    ]
+    mus = list(pairwise(np.geomspace(0.8 * field, min(top, 2.2 * field), 3)))
+    for number, (low, high) in enumerate(bands):
+        wires = {"length": _log_uniform(low, high), "kind": "smooth", "feature_end": "both"}
+        width = _uniform(0.3, low / 5)
+        own = {"smooth_height": _uniform(0, 0.9 * field), "smooth_width": width}
+        yield "smooth barrier", 3 / len(bands), wires | _unlike_ends(own)
+        for turn, (least, most) in enumerate(mus, number + device.seed):
+            sizes = {"smooth_height": _uniform(0.85 * least, 1.25 * most), "smooth_width": width}
+            sizes = _unlike_ends(sizes) if turn % 2 else sizes
+            yield "smooth barrier", 6 / len(bands), wires | sizes | {"mu": _uniform(least, most)}
 
 
 def _chains(device: SweepConfig, wires: Settings) -> Iterator[tuple[str, float, Settings]]:
