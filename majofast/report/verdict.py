@@ -106,11 +106,11 @@ def add_test(report: Report, test: Mapping[str, Any]) -> None:
         "These scores are on simulated wires that it never saw, with all the noise levels, floors "
         "and field ranges of its training. A real device may differ from every one of them."
     )
-    shown = {key: test.get(key) for key in _SCORES}
-    shares = {key: f"{shown[key]:.1%}" for key in _SHARES if shown[key] is not None}
-    report.table(
-        ["Measure", "Value"], zip(_SCORES.values(), (shown | shares).values(), strict=True)
-    )
+    rows = []
+    for key, title in _SCORES.items():
+        value = test.get(key)
+        rows.append((title, f"{value:.1%}" if key in _SHARES and value is not None else value))
+    report.table(["Measure", "Value"], rows)
 
 
 def _describe_model(report: Report, origin: Mapping[str, Any]) -> None:

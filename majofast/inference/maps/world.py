@@ -139,11 +139,8 @@ def _end_features(
 
     own = {"smooth_height": _uniform(0, 0.9 * field), "smooth_width": width}
     yield "smooth barrier", 7 * share, smooth | _unlike_ends(own)
-    # A band of μ at a time, so that the height is near μ. Equal and unlike ends alternate.
-    for number, (low, high) in enumerate(pairwise(np.geomspace(0.45 * field, top, bands + 1))):
-        sizes = {"smooth_height": _uniform(0.85 * low, 1.25 * high), "smooth_width": width}
-        sizes = _unlike_ends(sizes) if (number + device.seed) % 2 else sizes
-        yield "smooth barrier", 17 * share / bands, smooth | sizes | {"mu": _uniform(low, high)}
+    for sizes in _heights_near_mu(np.geomspace(0.45 * field, top, bands + 1), width, device.seed):
+        yield "smooth barrier", 17 * share / bands, smooth | sizes
 
     own = {"dot_depth": _uniform(-0.5 * field, field), "dot_length": length}
     yield "dot", 6 * share, dot | _unlike_ends(own)
@@ -160,16 +157,21 @@ def _wide_barriers(device: SweepConfig, top: float) -> Iterator[tuple[str, float
         for low, high in pairwise(_WIDE_LENGTHS)
         if low <= shortest < high or shortest < low < longest
     ]
-    mus = list(pairwise(np.geomspace(0.8 * field, min(top, 2.2 * field), 3)))
+    mus = np.geomspace(0.8 * field, min(top, 2.2 * field), 3)
     for number, (low, high) in enumerate(bands):
         wires = {"length": _log_uniform(low, high), "kind": "smooth", "feature_end": "both"}
         width = _uniform(0.3, low / 5)
         own = {"smooth_height": _uniform(0, 0.9 * field), "smooth_width": width}
         yield "smooth barrier", 3 / len(bands), wires | _unlike_ends(own)
-        for turn, (least, most) in enumerate(mus, number + device.seed):
-            sizes = {"smooth_height": _uniform(0.85 * least, 1.25 * most), "smooth_width": width}
-            sizes = _unlike_ends(sizes) if turn % 2 else sizes
-            yield "smooth barrier", 6 / len(bands), wires | sizes | {"mu": _uniform(least, most)}
+        for sizes in _heights_near_mu(mus, width, number + device.seed):
+            yield "smooth barrier", 6 / len(bands), wires | sizes
+
+
+def _heights_near_mu(mus: np.ndarray, width: Any, first_turn: int) -> Iterator[Settings]:
+    """A barrier for each band between the `mus`. Equal and unlike ends take turns."""
+    for turn, (low, high) in enumerate(pairwise(mus), first_turn):
+        sizes = {"smooth_height": _uniform(0.85 * low, 1.25 * high), "smooth_width": width}
+        yield (_unlike_ends(sizes) if turn % 2 else sizes) | {"mu": _uniform(low, high)}
 
 
 def _chains(device: SweepConfig, wires: Settings) -> Iterator[tuple[str, float, Settings]]:
