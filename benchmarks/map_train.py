@@ -14,5 +14,5 @@ from majofast.studies.train_maps import train_map_classifier
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else "results/maps")
 train_map_classifier(devices(seed=1), folder, epochs=48, from_scratch=True)
 MapClassifier.load(folder).save(PRETRAINED)
-train_map_classifier(devices(seed=2, share=0.5), folder / "second", epochs=12)
+train_map_classifier(devices(seed=2, share=0.5), folder / "second", epochs=48)
 MapClassifier.load(folder / "second").save(PRETRAINED)
