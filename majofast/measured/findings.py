@@ -115,6 +115,17 @@ def _peak(peak: ZeroBiasPeak, unit: str, height_unit: str) -> str:
     )
 
 
+def _first_closing(gap: np.ndarray, error: np.ndarray) -> int:
+    """The bottom of the first dip that is as deep as any, within three typical errors.
+
+    Overlapping Majoranas make later dips, and taking one of those would hide a reopening.
+    """
+    is_low = gap - gap.min() <= 3 * np.median(error)
+    start = int(np.argmax(is_low))
+    width = np.argmin(np.append(is_low[start:], False))
+    return start + int(np.argmin(gap[start : start + width]))
+
+
 def _transport(gap: TransportGap, unit: str) -> Rows:
     seen = np.flatnonzero(np.isfinite(gap.gap))
     if not len(seen):
@@ -126,7 +137,7 @@ def _transport(gap: TransportGap, unit: str) -> Rows:
         return f"{bound}{size} µeV at {gap.field[row]:.3g} {unit}"
 
     seen = seen[np.argsort(np.abs(gap.field[seen]))]
-    smallest = int(np.argmin(gap.gap[seen]))
+    smallest = _first_closing(gap.gap[seen], gap.error[seen])
     rows = [("Transport gap", at(seen[0])), ("Smallest", at(seen[smallest]))]
     if len(later := seen[smallest + 1 :]):
         # Held for two fields, since the signal may pass through zero at one.

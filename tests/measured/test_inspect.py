@@ -23,6 +23,7 @@ from majofast.measured import (
     read_curve,
     read_maps,
 )
+from majofast.measured.findings import findings
 from majofast.report.inspection import local_figure
 
 TESLA, BIAS = np.linspace(-0.1, 2, 64), np.linspace(-1.2, 1.2, 161)
@@ -143,6 +144,19 @@ def test_transport_gap_is_the_onset_of_the_odd_part():
     assert (np.abs(seen.gap - (gap.ravel() + 0.005)) <= 2 * seen.error).all()
     assert seen.error.max() < 0.01
     assert np.isnan(found.transport_gaps["g_lr"].gap).all()
+
+
+def test_a_later_dip_does_not_hide_the_reopening():
+    gap = np.minimum(0.015 + 0.4 * np.abs(TESLA - 1), 0.15)
+    gap[-2] = 0.012  # as when Majoranas overlap
+    energy = BIAS - OFFSET
+    odd = np.sign(energy) * np.clip((np.abs(energy) - gap[:, None]) / 0.1, 0, 1)
+    noise = np.random.default_rng(0).normal(0, 1e-3, odd.shape)
+    found = inspect_maps(dataset(g_ll=local(), g_rl=odd + 3 + noise))
+    rows = dict(findings(found)["Nonlocal conductance g_rl"])
+    assert np.argmin(found.transport_gaps["g_rl"].gap) == len(TESLA) - 2
+    assert rows["Smallest"].endswith("at 1 T")
+    assert float(rows["Largest after that"].split()[0]) == pytest.approx(155, abs=10)
 
 
 def test_a_simulated_wire_closes_its_transport_gap_at_the_transition():
