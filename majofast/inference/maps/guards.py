@@ -47,6 +47,20 @@ def at_both_ends(scan: Scan) -> np.ndarray:
     return np.isfinite(scan.conductances[::2]).any(axis=2).all(axis=0)
 
 
+def skipped_closing(scan: Scan, onset: float) -> Withheld | None:
+    """The objection, if the sweep has a hole where a gap would close before the field `onset`."""
+    if len(fields := scan.field[at_both_ends(scan)]) < 2:
+        return None
+    is_skipped = np.diff(fields) > _WIDEST_STEP * np.ptp(fields)
+    if not (is_skipped & (fields[1:] > _LATEST_START * onset) & (fields[:-1] < onset)).any():
+        return None
+    return Withheld(
+        "The maps skip the fields at which the bulk gap would close, so they cannot exclude a "
+        "trivial state.",
+        "Measure the missing fields too, at both ends.",
+    )
+
+
 def missing_evidence(scan: Scan, inspection: Inspection, onset: float) -> Withheld | None:
     """Why a bulk that looks topological from the field `onset` does not get that verdict."""
     fields = scan.field[at_both_ends(scan)]
@@ -56,13 +70,8 @@ def missing_evidence(scan: Scan, inspection: Inspection, onset: float) -> Withhe
             "trivial state.",
             "Start the field sweep near zero, at both ends.",
         )
-    is_skipped = np.diff(fields) > _WIDEST_STEP * np.ptp(fields)
-    if (is_skipped & (fields[1:] > _LATEST_START * onset) & (fields[:-1] < onset)).any():
-        return Withheld(
-            "The maps skip the fields at which the bulk gap would close, so they cannot exclude a "
-            "trivial state.",
-            "Measure the missing fields too, at both ends.",
-        )
+    if skipped := skipped_closing(scan, onset):
+        return skipped
     if scan.evidence == "both ends" and inspection.maps.g_ll.equals(inspection.maps.g_rr):
         return Withheld(
             "Both ends hold the same numbers, so they count as one, which cannot decide.",

@@ -11,7 +11,13 @@ from majofast.inference.answer import CONFIDENT, Phase
 from majofast.inference.maps.advice import MAJORANA, along_gate, doubt
 from majofast.inference.maps.answers import GateClassification, MapClassification
 from majofast.inference.maps.calibration import ZERO_LEVEL, Prediction, runs
-from majofast.inference.maps.guards import Withheld, at_both_ends, foreign_scale, missing_evidence
+from majofast.inference.maps.guards import (
+    Withheld,
+    at_both_ends,
+    foreign_scale,
+    missing_evidence,
+    skipped_closing,
+)
 from majofast.inference.maps.model import MapClassifier
 from majofast.inference.maps.preparation import field_axis, nearest_rows, scan_of
 from majofast.inference.maps.view import Scan
@@ -95,6 +101,9 @@ def classify_inspected(
     windows, withheld = _windows(scan, inspection, prediction, threshold)
     answer = _with_verdict(replace(answer, windows=windows), prediction, at_zero)
     answer = _with_causes(_with_estimates(answer, prediction, scan.window), prediction, at_zero)
+    if not withheld and answer.verdict == "zero-mode":
+        # Such a hole can leave the network with no likely range at all.
+        withheld = skipped_closing(scan, onset=answer.zero_modes[0][0])
     if withheld:
         return replace(answer, reasons=(withheld.reason,), next_measurement=withheld.remedy)
     return answer
