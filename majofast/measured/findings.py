@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from majofast.measured.estimate import Estimate
+from majofast.measured.estimate import Estimate, runs
 from majofast.measured.inspection import End, Inspection
 from majofast.measured.states import State, ZeroBiasPeak
 from majofast.measured.transport import TransportGap
@@ -121,9 +121,8 @@ def _first_closing(gap: np.ndarray, error: np.ndarray) -> int:
     Overlapping Majoranas make later dips, and taking one of those would hide a reopening.
     """
     is_low = gap - gap.min() <= 3 * np.median(error)
-    start = int(np.argmax(is_low))
-    width = np.argmin(np.append(is_low[start:], False))
-    return start + int(np.argmin(gap[start : start + width]))
+    dip = runs(is_low, np.arange(len(gap)))[0]
+    return int(dip.start + np.argmin(gap[dip]))
 
 
 def _transport(gap: TransportGap, unit: str) -> Rows:
