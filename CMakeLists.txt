@@ -27,7 +27,8 @@ find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB solvers CONFIGURE_DEPENDS csrc/solvers/*.cpp csrc/general/solvers/*.cpp csrc/wide/*.cpp)
 pybind11_add_module(_core MODULE csrc/bindings.cpp ${solvers})
-target_compile_definitions(_core PRIVATE MAJOFAST_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(csrc/bindings.cpp PROPERTIES
+  COMPILE_DEFINITIONS MAJOFAST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE Threads::Threads)
 
 # Complex products otherwise test for infinities, which keeps their loops scalar.

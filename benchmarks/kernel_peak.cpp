@@ -45,7 +45,7 @@ int main() {
   for (double& value : potential) value = disorder(generator);
   const std::vector<double> pairing(kSites, 0.2), start = start_vector(2 * kSites);
   const Point point = {1, 49.164, 1, INFINITY, 25, 25, 25.082, 2.5, 1, 0};
-  const Wires wires({false, 0, 0}, pairing, potential.data(), 1, {&point, 1});
+  const Wires wires({false, 0, 0}, {pairing, {}, {}}, potential.data(), 1, {&point, 1});
   const std::vector<Job> jobs(kMaxBatch, {0, &point, 0.01});
   const Lanes lanes = wires.lanes(jobs);
   const Chain& chain = wires.chain();

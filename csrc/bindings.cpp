@@ -45,12 +45,14 @@ Execution execution_with(const std::string& instruction_set, int threads, py::ob
 // Wires, the points to solve them at, and how. It keeps the arrays alive that those point into.
 class Call {
  public:
-  Call(bool has_parent, std::pair<Index, Index> barriers, const Array& pairing, Array potentials,
-       Array points, const std::string& instruction_set, int threads, const py::object& report)
-      : potentials_(checked(std::move(potentials), pairing.size())),
+  Call(bool has_parent, std::pair<Index, Index> barriers, std::array<Array, 3> profiles,
+       Array potentials, Array points, const std::string& instruction_set, int threads,
+       const py::object& report)
+      : profiles_(std::move(profiles)),
+        potentials_(checked(std::move(potentials), profiles_[0].size())),
         points_(checked(std::move(points), sizeof(Point) / sizeof(double))),
-        wires_({has_parent, barriers.first, barriers.second}, values(pairing), potentials_.data(),
-               potentials_.shape(0), this->points()),
+        wires_({has_parent, barriers.first, barriers.second}, checked(profiles_),
+               potentials_.data(), potentials_.shape(0), this->points()),
         execution_(execution_with(instruction_set, threads, report)) {}
 
   // An empty result over (wires, points, ...)
@@ -88,6 +90,15 @@ class Call {
     return table;
   }
 
+  static Profiles checked(const std::array<Array, 3>& profiles) {
+    const auto& [pairing, field, spin_orbit] = profiles;
+    require((field.size() == 0 || field.size() == pairing.size()) &&
+                (spin_orbit.size() == 0 || spin_orbit.size() == pairing.size() + 2),
+            "a profile does not fit");
+    return {values(pairing), values(field), values(spin_orbit)};
+  }
+
+  std::array<Array, 3> profiles_;
   Array potentials_, points_;
   Wires wires_;
   Execution execution_;
@@ -326,14 +337,14 @@ void define_shared(py::class_<AnyCall>& type, auto parity, auto ring, auto decay
 
 PYBIND11_MODULE(_core, module) {
   module.attr("VERSION") = MAJOFAST_VERSION;
-  module.attr("INTERFACE") = 7;  // raise it with any change here, and in engines/compiled.py
+  module.attr("INTERFACE") = 8;  // raise it with any change here, and in engines/compiled.py
   py::register_exception<FailedCheck>(module, "FailedCheck");
   module.def("instruction_sets", instruction_sets);
   wide::define_bindings(module);
 
   py::class_<Call> call(module, "Call");
-  call.def(py::init<bool, std::pair<Index, Index>, const Array&, Array, Array, const std::string&,
-                    int, const py::object&>())
+  call.def(py::init<bool, std::pair<Index, Index>, std::array<Array, 3>, Array, Array,
+                    const std::string&, int, const py::object&>())
       .def("levels", levels)
       .def("states", states)
       .def("conductance_slopes", site_slopes)

@@ -50,7 +50,7 @@ MAJOFAST_INLINE void eliminate_column(Row (&rows)[kReach + 1], Vec* upper, Vec& 
 
 template <bool kDressed>
 void solve_banded(const Chain& chain, const Lanes& lanes, Vec* state, Vec* band) {
-  const Wire wire = Wire::at_energy<kDressed>(chain, lanes);
+  const Wire wire = Wire::at_energy(chain, lanes);
   // Staying clear of an exact degeneracy amplifies all of its states alike.
   const Vec energy = mul_add(load(lanes.energy), wire.per_mev, splat(2e-15));
   const Index sites = chain.size, order = 4 * sites;
@@ -58,7 +58,7 @@ void solve_banded(const Chain& chain, const Lanes& lanes, Vec* state, Vec* band)
   for (Index j = 0; j <= sites; ++j) {
     Vec block[4][4] = {}, sources[4] = {};
     if (j < sites) {
-      const Block<Vec> d = wire.block(j);
+      const Block<Vec> d = wire.block<kDressed>(j);
       block[0][0] = block[2][2] = d.m00, block[0][1] = block[3][2] = d.m01;
       block[1][0] = block[2][3] = d.m10, block[1][1] = block[3][3] = d.m11;
       for (int r = 0; r < 4; ++r) {
@@ -91,7 +91,7 @@ void solve_banded(const Chain& chain, const Lanes& lanes, Vec* state, Vec* band)
 
 inline void iterate_inverse(const Chain& chain, const Lanes& lanes, double* state, double* band) {
   normalise_halves(chain.size, reinterpret_cast<Spinor(*)[2]>(state));
-  const auto solve = chain.has_parent ? solve_banded<true> : solve_banded<false>;
+  const auto solve = is_dressed(chain) ? solve_banded<true> : solve_banded<false>;
   solve(chain, lanes, reinterpret_cast<Vec*>(state), reinterpret_cast<Vec*>(band));
 }
 

@@ -5,11 +5,28 @@
 
 namespace majofast::MAJOFAST_ISA {
 
+// `read(material)` for each lane
+template <class Read>
+MAJOFAST_INLINE Vec of_materials(const Lanes& lanes, Read read, int first = 0) {
+  Vec value = {};
+  for (int lane = 0; lane < kWidth; ++lane) value[lane] = read(*lanes.material[first + lane]);
+  return value;
+}
+
 // A rotation of the spin
 struct Turn {
   Vec cos, sin;
 
-  MAJOFAST_INLINE static Turn of(const Turns& lanes) { return {load(lanes.cos), load(lanes.sin)}; }
+  template <class Read>
+  MAJOFAST_INLINE static Turn of(const Lanes& lanes, Read read) {
+    return {of_materials(lanes, [&](const Material& own) { return read(own).cos; }),
+            of_materials(lanes, [&](const Material& own) { return read(own).sin; })};
+  }
+
+  // From the laboratory's frame to that of the last site
+  MAJOFAST_INLINE static Turn to_last(const Lanes& lanes) {
+    return of(lanes, [](const Material& own) { return own.last; });
+  }
 };
 
 struct Spinor {

@@ -96,8 +96,8 @@ template <class Number, bool kInDifferences, bool kDressed>
 class Elimination {
  public:
   MAJOFAST_INLINE void begin(const Chain& chain, const Lanes& lanes, int first_lane) {
-    wire_ = Wire::at_energy<kDressed>(chain, lanes, first_lane);
-    if constexpr (kInDifferences) wire_.flat -= 2;
+    wire_ = Wire::at_energy(chain, lanes, first_lane);
+    if constexpr (kInDifferences) wire_.count_from(2);
     energy_ = load(lanes.energy + first_lane) * wire_.per_mev;
     const Number zero = Vec{};
     form_ = {{zero, zero, zero}, {zero, zero, zero, zero}, {zero, zero, zero}};
@@ -127,7 +127,7 @@ class Elimination {
  private:
   // Beside a wall, the difference is the value itself.
   MAJOFAST_INLINE Form<Number> with_row(Index j, int walls) {
-    Block<Vec> e = wire_.block(j);
+    Block<Vec> e = wire_.block<kDressed>(j);
     if (kInDifferences && walls) e.m00 += splat(walls), e.m11 += splat(walls);
     const Vec z = wire_.weight<kDressed>(j);
     inertia_.count(pivot_);
@@ -183,8 +183,8 @@ void count_levels(const Chain& chain, const Lanes& lanes, int filled, Counts& co
 
 template <class Number, bool kInDifferences>
 void count(const Chain& chain, const Lanes& lanes, int vectors, Counts& counts) {
-  chain.has_parent ? count_levels<Number, kInDifferences, true>(chain, lanes, vectors, counts)
-                   : count_levels<Number, kInDifferences, false>(chain, lanes, vectors, counts);
+  is_dressed(chain) ? count_levels<Number, kInDifferences, true>(chain, lanes, vectors, counts)
+                    : count_levels<Number, kInDifferences, false>(chain, lanes, vectors, counts);
 }
 
 }  // namespace majofast::MAJOFAST_ISA

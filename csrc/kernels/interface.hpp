@@ -4,6 +4,8 @@
 // Kernels work in units of T = sqrt(t² + s²), in the frame where site j is rotated by
 // exp(-i j θ σy), θ = atan(s/t). There the chiral block A is block tridiagonal, with hopping -1 and
 //   D_j = onsite_j + Vz (cos_j σx + sin_j σz) + pairing_j iσy.
+// If the bonds differ in T, each site's wave function is divided by the w_j that makes them all -1
+// again. D_j and the energy then carry that site's scale, w_j².
 // A SIMD lane holds any wire at any field and energy. Its result never depends on the other lanes.
 #pragma once
 
@@ -31,22 +33,44 @@ struct Chain {
   const double* pairing;  // on each site, in the unit of `Lanes::pairing_weight`
   Index size;
   double largest_pairing;
-  bool has_parent;
+  bool has_parent, has_scales;
   Index lossy_begin, lossy_end;  // the sites between the barriers
 };
 
-struct Turns {
-  double cos[kMaxBatch], sin[kMaxBatch];
+struct Angle {
+  double cos = 1, sin = 0;
+};
+
+struct Bond {
+  double size;  // T, in meV
+  Angle turn;   // θ, which makes it (t, s) / T
+};
+
+struct LeadMaterial {
+  Bond bond;
+  double field;   // the factor on the Zeeman energy
+  double weight;  // turns its self-energy from its own unit into that of the end site
+};
+
+// What follows from a point's t and s
+struct Material {
+  double unit;           // T
+  const double* helix;   // for each site j, the field's strength times the cosine and sine of 2jθ
+  const double* scales;  // for each site
+  double drift;          // the most that a scale differs from 1, as a factor
+  Angle last;            // the frame's rotation at the last site
+  Bond closing;          // of a ring, as a multiple of the other bonds
+  LeadMaterial leads[2];
+  bool has_like_leads;
 };
 
 // What differs between lanes, in meV.
 struct Lanes {
   const double* potential[kMaxBatch];
-  const double* helix[kMaxBatch];  // the cosine and the sine of 2jθ, for each site j
-  double per_mev[kMaxBatch];       // 1 / T
-  Turns step;                      // θ, which makes it (t, s) / T
-  Turns last;                      // the frame's rotation at the last site
-  double onsite[kMaxBatch];        // 2t - μ
+  const Material* material[kMaxBatch];
+  const double *helix[kMaxBatch], *scales[kMaxBatch];  // the material's
+  double per_mev[kMaxBatch];                           // 1 / T
+  double onsite[kMaxBatch];                            // 2t - μ
   double zeeman[kMaxBatch];
   double pairing_weight[kMaxBatch];  // turns the chain's pairing into δ / T
   double pairing_scale[kMaxBatch], parent_gap[kMaxBatch];

@@ -111,7 +111,7 @@ inline Vec relative_residual(const double (*couplings)[kMaxWidth], int count, Ve
 
 template <bool kDressed>
 void take_pass(const Chain& chain, const Lanes& lanes, LanczosRun& run) {
-  const Wire wire = Wire::at_energy<kDressed>(chain, lanes);
+  const Wire wire = Wire::at_energy(chain, lanes);
   const int m = run.passes++;
   const Index sites = chain.size;
   const auto* rows = reinterpret_cast<const FactorRow*>(run.factor);
@@ -148,7 +148,7 @@ void take_pass(const Chain& chain, const Lanes& lanes, LanczosRun& run) {
 }
 
 inline void lanczos_pass(const Chain& chain, const Lanes& lanes, LanczosRun& run) {
-  chain.has_parent ? take_pass<true>(chain, lanes, run) : take_pass<false>(chain, lanes, run);
+  is_dressed(chain) ? take_pass<true>(chain, lanes, run) : take_pass<false>(chain, lanes, run);
 }
 
 }  // namespace majofast::MAJOFAST_ISA

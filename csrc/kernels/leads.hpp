@@ -88,15 +88,29 @@ struct LeadPair {
   SelfEnergy left, right;
 
   LeadPair(const Lanes& lanes, double sign) {
-    const Turn bond = Turn::of(lanes.step);
-    const Vec per_mev = load(lanes.per_mev);
-    const Vec energy = sign * load(lanes.energy), zeeman = load(lanes.zeeman) * per_mev;
+    const Vec energy = sign * load(lanes.energy);
     const Vec left_mu = load(lanes.left_mu), right_mu = load(lanes.right_mu);
-    left = right = lead_self_energy(bond, (right_mu + energy) * per_mev, zeeman);
-    if (any(left_mu != right_mu)) {
-      left = lead_self_energy(bond, (left_mu + energy) * per_mev, zeeman);
+    left = right = as_on_the_right(lanes, 1, right_mu + energy);
+    if (any(left_mu != right_mu) || !lanes.material[0]->has_like_leads) {
+      left = as_on_the_right(lanes, 0, left_mu + energy);
     }
     left = left.on_the_left();
+  }
+
+  static SelfEnergy as_on_the_right(const Lanes& lanes, int end, Vec filling) {
+    const auto own = [&](auto read) {
+      return of_materials(lanes,
+                          [&](const Material& material) { return read(material.leads[end]); });
+    };
+    const Turn bond =
+        Turn::of(lanes, [&](const Material& material) { return material.leads[end].bond.turn; });
+    const Vec per_mev = reciprocal(own([](const LeadMaterial& lead) { return lead.bond.size; }));
+    const Vec weight = own([](const LeadMaterial& lead) { return lead.weight; });
+    const double field = lanes.material[0]->leads[end].field;
+    auto [sigma, channels] = lead_self_energy(bond, filling * per_mev,
+                                              __builtin_fabs(field) * load(lanes.zeeman) * per_mev);
+    if (field < 0) sigma = {sigma.m11, -sigma.m01, sigma.m00};  // turned around σy
+    return {{weight * sigma.m00, weight * sigma.m01, weight * sigma.m11}, channels};
   }
 };
 

@@ -56,7 +56,7 @@ inline void local_density(const Chain& chain, const Lanes& lanes, double dissipa
   Frame left, right;
   for (int c = 0; c < 4; ++c) {
     leads.left.start_column(c, {splat(1), Vec{}}, left.columns[c]);
-    leads.right.start_column(c, Turn::of(lanes.last), right.columns[c]);
+    leads.right.start_column(c, Turn::to_last(lanes), right.columns[c]);
   }
 
   // Keeping `left` only at the start of each block, and walking the block again, saves memory.

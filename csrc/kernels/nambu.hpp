@@ -43,8 +43,10 @@ class NambuWire {
     const auto [cos, sin] = wire_.direction(j);
     const Vec size = splat(__builtin_fabs(pairing)), tilt = wire_.zeeman * sin;
     const Complex minus_z = {-energy_, lossy_begin_ <= j && j < lossy_end_ ? -dissipation_ : Vec{}};
-    const Complex even = mul_add(size, pairing < 0 ? against_pairing_ : with_pairing_, minus_z);
-    const Complex odd = mul_add(size, pairing < 0 ? with_pairing_ : against_pairing_, minus_z);
+    const auto diagonal = [&](bool is_against) {
+      return wire_.scaled(j, mul_add(size, is_against ? against_pairing_ : with_pairing_, minus_z));
+    };
+    const Complex even = diagonal(pairing < 0), odd = diagonal(!(pairing < 0));
     return {wire_.onsite(j),
             wire_.zeeman * cos,
             {even.re + tilt, even.re - tilt},
@@ -56,7 +58,8 @@ class NambuWire {
   // A bound on what field, pairing and energy add to the norm of a site's block
   MAJOFAST_INLINE Vec spread() const {
     const Vec pairing = abs(against_pairing_.re) + abs(against_pairing_.im);
-    return mul_add(pairing, splat(largest_pairing_), wire_.zeeman + energy_ + dissipation_);
+    return wire_.drift *
+           mul_add(pairing, splat(largest_pairing_), wire_.zeeman + energy_ + dissipation_);
   }
 
  private:

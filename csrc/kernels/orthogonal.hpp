@@ -69,15 +69,16 @@ constexpr Index kSitesPerNormalisation = 4;
 template <bool kDressed>
 void factor_wire(const Chain& chain, const Lanes& lanes, double* sign, FactorRow* rows) {
   const Index last = chain.size - 1;
-  const Wire wire = Wire::at_energy<kDressed>(chain, lanes);
-  const Block<Vec> d = wire.block(0);
+  const Wire wire = Wire::at_energy(chain, lanes);
+  const Block<Vec> d = wire.block<kDressed>(0);
   const Vec z = wire.weight<kDressed>(0), one = splat(1);
   PendingRow a = {{d.m00, d.m01}, {one, Vec{}}, z, reciprocal(z)};
   PendingRow b = {{d.m10, d.m11}, {Vec{}, one}, z, reciprocal(z)};
   Index j = 0;
   do {
     const Index end = last - j > kSitesPerNormalisation ? j + kSitesPerNormalisation : last;
-    for (; j < end; ++j) rows[j] = absorb(a, b, wire.block(j + 1), wire.weight<kDressed>(j + 1));
+    for (; j < end; ++j)
+      rows[j] = absorb(a, b, wire.block<kDressed>(j + 1), wire.weight<kDressed>(j + 1));
     a.normalise();
     b.normalise();
   } while (j < last);
@@ -90,8 +91,8 @@ void factor_wire(const Chain& chain, const Lanes& lanes, double* sign, FactorRow
 inline void factor_orthogonal(const Chain& chain, const Lanes& lanes, double* sign,
                               double* factor) {
   auto* rows = reinterpret_cast<FactorRow*>(factor);
-  chain.has_parent ? factor_wire<true>(chain, lanes, sign, rows)
-                   : factor_wire<false>(chain, lanes, sign, rows);
+  is_dressed(chain) ? factor_wire<true>(chain, lanes, sign, rows)
+                    : factor_wire<false>(chain, lanes, sign, rows);
 }
 
 }  // namespace majofast::MAJOFAST_ISA

@@ -127,7 +127,7 @@ struct Responses {
     const auto [left, right] = NambuLeads::of(lanes);
     Solutions<kRows> columns = {};
     for (int c = 0; c < 4; ++c) {
-      right.start_column(c, Turn::of(lanes.last), columns[c]);
+      right.start_column(c, Turn::to_last(lanes), columns[c]);
       columns[c][8 + c].re = splat(1);
       for (int row = 0; row < 4; ++row) columns[4 + c][4 + row] = columns[c][row];
     }

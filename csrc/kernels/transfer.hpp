@@ -120,8 +120,11 @@ struct Compounds {
 
 inline void transfer(const Chain& chain, const Lanes& lanes, bool with_radii, Transfer& result) {
   Compounds ring;
+  const Turn to_first = Turn::of(lanes, [](const Material& own) { return own.closing.turn; });
+  const Vec bond = of_materials(lanes, [](const Material& own) { return own.closing.size; });
   for (auto& column : ring.stretch) {
-    turn(Turn::of(lanes.last), column, 8), turn(Turn::of(lanes.step), column, 8);
+    turn(Turn::to_last(lanes), column, 8), turn(to_first, column, 8);
+    for (int row = 0; row < 4; ++row) column[row] /= bond, column[4 + row] *= bond;
   }
   carry_zero_modes<true>(chain, lanes, ring.stretch, [&](Mask chosen) {
     in_lanes(chosen, ring, [&] { ring.take_stretch(); });

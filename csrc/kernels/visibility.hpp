@@ -104,7 +104,7 @@ inline void visibility(const Chain& chain, const Lanes& lanes, double* result) {
   for (int c = 0; c < 4; ++c) {
     const int row = c / 2 * 4 + c % 2;
     columns[c][row] = splat(1);
-    turn(Turn::of(lanes.last), columns[c], 8);
+    turn(Turn::to_last(lanes), columns[c], 8);
     columns[c][row + 2] = splat(1);
   }
   carry_zero_modes<false>(chain, lanes, columns, [&](Mask chosen) {

@@ -5,19 +5,25 @@
 
 namespace majofast::MAJOFAST_ISA {
 
+// Whether the sites have weights Z
+MAJOFAST_INLINE bool is_dressed(const Chain& chain) { return chain.has_parent || chain.has_scales; }
+
+// A method's `kDressed` may be false only for a chain that is not.
 struct Wire {
   const double* pairing;
-  const double* const* potential;
-  const double* const* helix;
-  bool several_potentials = false, several_helices = false;
+  const double *const *potential, *const *helix, *const *scales;
+  bool has_scales, several_potentials = false, several_materials = false;
   Vec per_mev, flat, zeeman, pairing_scale, largest_pairing;
-  Vec dressing = {};
+  Vec dressing = {}, drift = splat(1);
+  double origin = 0;  // from which the on-site energies count
 
   Wire() = default;
   MAJOFAST_INLINE Wire(const Chain& chain, const Lanes& lanes, int first = 0)
       : pairing(chain.pairing),
         potential(lanes.potential + first),
         helix(lanes.helix + first),
+        scales(lanes.scales + first),
+        has_scales(chain.has_scales),
         per_mev(load(lanes.per_mev + first)),
         flat(load(lanes.onsite + first) * per_mev),
         zeeman(load(lanes.zeeman + first) * per_mev),
@@ -25,16 +31,17 @@ struct Wire {
         largest_pairing(chain.largest_pairing * load(lanes.pairing_weight + first)) {
     for (int lane = 1; lane < kWidth; ++lane) {
       several_potentials |= potential[lane] != potential[0];
-      several_helices |= helix[lane] != helix[0];
+      several_materials |= helix[lane] != helix[0];
     }
+    if (has_scales)
+      drift = of_materials(lanes, [](const Material& own) { return own.drift; }, first);
   }
 
   // Below its gap, a parent's self-energy strengthens the pairing and gives each site a weight:
   // the levels are singular values of Z^-½ A Z^-½, with A and Z taken at the level itself.
-  template <bool kDressed>
   MAJOFAST_INLINE static Wire at_energy(const Chain& chain, const Lanes& lanes, int first = 0) {
     Wire wire(chain, lanes, first);
-    if constexpr (kDressed) {
+    if (chain.has_parent) {
       const Vec gap = load(lanes.parent_gap + first), energy = load(lanes.energy + first);
       const Vec inverse_root = reciprocal(sqrt((gap - energy) * (gap + energy)));
       const Vec weight = load(lanes.pairing_weight + first);
@@ -44,22 +51,40 @@ struct Wire {
     return wire;
   }
 
+  MAJOFAST_INLINE void count_from(double energy) { origin = energy, flat -= energy; }
+
+  MAJOFAST_INLINE Vec scale(Index j) const {
+    return several_materials ? gather(scales, j) : splat(scales[0][j]);
+  }
+
+  template <bool kDressed = true, class Number>
+  MAJOFAST_INLINE Number scaled(Index j, Number value) const {
+    if (!kDressed || !has_scales) [[likely]]
+      return value;
+    return scale(j) * value;
+  }
+
   // Z_j
   template <bool kDressed>
   MAJOFAST_INLINE Vec weight(Index j) const {
     if constexpr (!kDressed) return splat(1);
-    return mul_add(dressing, splat(__builtin_fabs(pairing[j])), splat(1));
+    return scaled(j, mul_add(dressing, splat(__builtin_fabs(pairing[j])), splat(1)));
   }
 
+  template <bool kDressed = true>
   MAJOFAST_INLINE Vec onsite(Index j) const {
-    if (!several_potentials) [[likely]]
-      return mul_add(splat(potential[0][j]), per_mev, flat);
-    return mul_add(gather(potential, j), per_mev, flat);
+    Vec own = splat(potential[0][j]);
+    if (several_potentials) [[unlikely]]
+      own = gather(potential, j);
+    own = mul_add(own, per_mev, flat);
+    if (!kDressed || !has_scales) [[likely]]
+      return own;
+    return mul_add(own, scale(j), origin * (scale(j) - 1));
   }
 
-  // The field's direction in the frame of site j
+  // The field's direction in the frame of site j, times its strength there
   MAJOFAST_INLINE Turn direction(Index j) const {
-    if (!several_helices) [[likely]]
+    if (!several_materials) [[likely]]
       return {splat(helix[0][2 * j]), splat(helix[0][2 * j + 1])};
     Turn turn;
     gather_pairs(helix, 2 * j, turn.cos, turn.sin);
@@ -67,10 +92,14 @@ struct Wire {
   }
 
   // D_j of interface.hpp
-  MAJOFAST_INLINE Block<Vec> block(Index j) const { return block(j, onsite(j)); }
+  template <bool kDressed>
+  MAJOFAST_INLINE Block<Vec> block(Index j) const {
+    return block<kDressed>(j, onsite<kDressed>(j));
+  }
+  template <bool kDressed>
   MAJOFAST_INLINE Block<Vec> block(Index j, Vec diagonal) const {
     const auto [cos, sin] = direction(j);
-    const Vec paired = pairing_scale * pairing[j];
+    const Vec paired = scaled<kDressed>(j, pairing_scale * pairing[j]);
     return {mul_add(zeeman, sin, diagonal), mul_add(zeeman, cos, paired),
             mul_add(zeeman, cos, -paired), mul_sub_from(zeeman, sin, diagonal)};
   }

@@ -36,25 +36,28 @@ MAJOFAST_INLINE void carry_sector(Vec (*columns)[8], Blocks block_at, int begin,
 }
 
 // Takes the columns from the last site to beyond the first. The rows of u may stay behind.
-template <bool kWithU, class Rebase>
+template <bool kWithU, bool kScaled = false, class Rebase>
 void carry_zero_modes(const Chain& chain, const Lanes& lanes, ZeroModes& columns, Rebase rebase) {
+  if constexpr (!kScaled) {
+    if (chain.has_scales) return carry_zero_modes<kWithU, true>(chain, lanes, columns, rebase);
+  }
   Vec onsite[kBlockSites];  // making a block anew is cheaper than storing it
   Index first = 0;          // the site in slot 0
   const Wire wire(chain, lanes);
   const auto prepare = [&onsite, &first, wire](int slot, Index j) {
     first = j + slot;
-    return onsite[slot] = wire.onsite(j);
+    return onsite[slot] = wire.onsite<kScaled>(j);
   };
   const auto carry = [&](int begin, int end) {
     const auto blocks = [&onsite, first, wire](int slot) {
-      return wire.block(first - slot, onsite[slot]);
+      return wire.block<kScaled>(first - slot, onsite[slot]);
     };
     for (int c = 0; c < 4; c += kColumnsAtOnce) {
       carry_sector<false>(columns + c, blocks, begin, end);
       if constexpr (kWithU) carry_sector<true>(columns + c, blocks, begin, end);
     }
   };
-  walk<8>(chain.size, wire.zeeman + wire.largest_pairing, prepare, carry,
+  walk<8>(chain.size, (wire.zeeman + wire.largest_pairing) * wire.drift, prepare, carry,
           [&](Mask chosen, Vec) { rebase(chosen); });
 }
 

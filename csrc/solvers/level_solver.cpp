@@ -50,9 +50,11 @@ void LevelSolver::add(const Curve& curve) {
   const auto [lowest, highest] = range_;
   for (int i = 0; i < size; ++i) {
     const Point& point = curve.points[i];
-    const double unit = wires_.material(point).unit, flat = point.onsite - 2 * unit;
-    const Resolution resolution = {unit, std::max(flat + highest, -flat - lowest), point.zeeman,
-                                   wires_.largest_pairing(point), point.parent_gap};
+    const double unit = wires_.material(point).unit, drift = wires_.material(point).drift;
+    const double flat = point.onsite - 2 * unit, offset = std::max(flat + highest, -flat - lowest);
+    const Resolution resolution = {unit * drift * drift, drift * offset + 2 * unit * (drift - 1),
+                                   drift * point.zeeman, drift * wires_.largest_pairing(point),
+                                   point.parent_gap};
     const int waiting = static_cast<int>(order.neighbours[i].size());
     const Precision precision = resolution.cheapest();
     searches_.push_back(

@@ -7,64 +7,119 @@
 
 namespace majofast {
 
-Wires::Wires(const Settings& settings, std::span<const double> pairing, const double* potentials,
+Wires::Wires(const Settings& settings, const Profiles& profiles, const double* potentials,
              Index count, Points points)
-    : potentials_(potentials), count_(count), first_point_(points.data()) {
-  const Index size = std::ssize(pairing);
-  find_materials(points, size);
+    : profiles_(profiles), potentials_(potentials), count_(count), first_point_(points.data()) {
+  const Index size = std::ssize(profiles.pairing);
+  chain_ = {nullptr,
+            size,
+            0,
+            settings.has_parent,
+            !profiles.spin_orbit.empty(),
+            settings.left_barrier,
+            size - settings.right_barrier};
+  const std::vector<const Point*> examples = number_materials(points);
+  scales_.assign(size * (chain_.has_scales ? examples.size() : 1), 1);
+  for (std::size_t k = 0; k < examples.size(); ++k) {
+    const Bond plain = bond_of(*examples[k], 1);
+    Material& material =
+        materials_.emplace_back(Material{plain.size,
+                                         nullptr,
+                                         scales_.data(),
+                                         1,
+                                         {},
+                                         {1, plain.turn},
+                                         {{plain, 1, 1}, {plain, 1, 1}},
+                                         profiles.field.empty() && !chain_.has_scales});
+    if (chain_.has_scales) scale_sites(*examples[k], material, &scales_[k * size]);
+    if (!profiles.field.empty()) {
+      material.leads[0].field = profiles.field.front(),
+      material.leads[1].field = profiles.field.back();
+    }
+  }
+  wind_helices(examples);
+
   // Otherwise each lane divides its own weight, and so gets the bits that it would get alone.
   const auto is_plain = [](const Point& point) { return point.pairing_weight == 1; };
   if (materials_.size() == 1 && std::ranges::all_of(points, is_plain)) {
     pairing_unit_ = materials_[0].unit;
   }
   pairing_.reserve(size);
-  for (const double value : pairing) {
+  for (const double value : profiles.pairing) {
     largest_pairing_ = std::max(largest_pairing_, std::abs(value));
     pairing_.push_back(value / pairing_unit_);
   }
-  chain_ = {pairing_.data(),
-            size,
-            largest_pairing_ / pairing_unit_,
-            settings.has_parent,
-            settings.left_barrier,
-            size - settings.right_barrier};
+  chain_.pairing = pairing_.data(), chain_.largest_pairing = largest_pairing_ / pairing_unit_;
 }
 
-void Wires::find_materials(Points points, Index sites) {
+Bond Wires::bond_of(const Point& point, double spin_orbit_factor) {
+  const double spin_orbit = point.spin_orbit * spin_orbit_factor;
+  const double size = std::hypot(point.hopping, spin_orbit);
+  return {size, {point.hopping / size, spin_orbit / size}};
+}
+
+// Returns one point of each.
+std::vector<const Point*> Wires::number_materials(Points points) {
+  std::vector<const Point*> examples;
   std::map<std::pair<double, double>, Index> known;
   auto latest = known.end();
+  material_numbers_.reserve(points.size());
   for (const Point& point : points) {
     const std::pair key(point.hopping, point.spin_orbit);
     if (latest == known.end() || latest->first != key) {
       latest = known.try_emplace(key, std::ssize(known)).first;
     }
-    if (known.size() > materials_.size()) {
-      const double unit = std::hypot(point.hopping, point.spin_orbit);
-      materials_.push_back({unit, {point.hopping / unit, point.spin_orbit / unit}, {}, nullptr});
-    }
+    if (known.size() > examples.size()) examples.push_back(&point);
     material_numbers_.push_back(latest->second);
   }
+  return examples;
+}
 
+// w_j T_j w_j+1 = T. With this first scale, the others follow a smooth profile without a zigzag.
+void Wires::scale_sites(const Point& point, Material& material, double* scales) const {
+  const Index last = sites() - 1;
+  for (Index j = 0; j <= last; ++j) {
+    const double ratio = material.unit / bond(point, std::max<Index>(j - 1, 0)).size;
+    scales[j] = j == 0 ? ratio : ratio * ratio / scales[j - 1];
+    material.drift = std::max({material.drift, scales[j], 1 / scales[j]});
+  }
+  material.scales = scales;
+  material.closing = bond(point, last);
+  material.closing.size *= std::sqrt(scales[0] * scales[last]) / material.unit;
+  for (const int end : {0, 1}) {
+    LeadMaterial& lead = material.leads[end];
+    lead.bond = bond(point, sites() + end);
+    lead.weight = scales[end * last] * lead.bond.size / material.unit;
+  }
+}
+
+void Wires::wind_helices(std::span<const Point* const> points) {
   // Several at a time, because each step has to wait for the one before.
   constexpr Index kTogether = 8;
-  const Index count = std::ssize(materials_);
-  helices_.reset(new double[2 * sites * count]);
+  const Index count = std::ssize(points), size = sites();
+  helices_.reset(new double[2 * size * count]);
   for (Index first = 0; first < count; first += kTogether) {
-    const Index together = std::min(kTogether, count - first);
-    SpinFrame frames[kTogether];
-    for (Index j = 0; j < sites; ++j) {
-      for (Index k = 0; k < together; ++k) {
-        if (j > 0) frames[k].advance(materials_[first + k].step);
-        const auto [cos, sin] = frames[k];
-        double* entry = &helices_[2 * ((first + k) * sites + j)];
-        entry[0] = cos * cos - sin * sin, entry[1] = 2 * sin * cos;
+    const Index end = std::min(first + kTogether, count);
+    Angle frames[kTogether];
+    for (Index j = 0; j < size; ++j) {
+      const double field = profiles_.field.empty() ? 1 : profiles_.field[j];
+      for (Index k = first; k < end; ++k) {
+        Angle& frame = frames[k - first];
+        if (j > 0) frame = turned(frame, bond(*points[k], j - 1).turn);
+        const double strength = field * materials_[k].scales[j];
+        double* entry = &helices_[2 * (k * size + j)];
+        entry[0] = strength * (frame.cos * frame.cos - frame.sin * frame.sin);
+        entry[1] = strength * (2 * frame.sin * frame.cos);
       }
     }
-    for (Index k = 0; k < together; ++k) {
-      materials_[first + k].last = frames[k];
-      materials_[first + k].helix = &helices_[2 * (first + k) * sites];
+    for (Index k = first; k < end; ++k) {
+      materials_[k].last = frames[k - first], materials_[k].helix = &helices_[2 * k * size];
     }
   }
+}
+
+void Wires::unscale(const Point& point, double* values) const {
+  for (Index j = 0; chain_.has_scales && j < sites(); ++j) values[j] *= material(point).scales[j];
 }
 
 std::span<const double> Wires::potential(Index wire) const {
@@ -77,11 +132,9 @@ Lanes Wires::lanes(std::span<const Job> jobs) const {
   for (std::size_t lane = 0; lane < vectors * kMaxWidth; ++lane) {
     const auto& [wire, point, energy] = jobs[std::min(lane, jobs.size() - 1)];
     lanes.potential[lane] = potential(wire).data();
-    const auto& [unit, step, last, helix] = material(*point);
-    lanes.helix[lane] = helix;
-    lanes.per_mev[lane] = 1 / unit;
-    lanes.step.cos[lane] = step.cos, lanes.step.sin[lane] = step.sin;
-    lanes.last.cos[lane] = last.cos, lanes.last.sin[lane] = last.sin;
+    const Material& own = material(*point);
+    lanes.material[lane] = &own, lanes.helix[lane] = own.helix, lanes.scales[lane] = own.scales;
+    lanes.per_mev[lane] = 1 / own.unit;
     lanes.pairing_weight[lane] = pairing_weight(*point);
     lanes.onsite[lane] = point->onsite;
     lanes.zeeman[lane] = point->zeeman;

@@ -31,26 +31,23 @@ struct Job {
   double energy = 0;
 };
 
-// The rotation from the laboratory's spin frame to that of a site
-struct SpinFrame {
-  double cos = 1, sin = 0;
+// Turning step by step errs by a rounding in each bond; cos(jθ) would err by j roundings.
+inline Angle turned(Angle frame, Angle step) {
+  const auto [cos, sin] = frame;
+  const double to_unit_length = 1.5 - 0.5 * (cos * cos + sin * sin);
+  return {(cos * step.cos - sin * step.sin) * to_unit_length,
+          (sin * step.cos + cos * step.sin) * to_unit_length};
+}
 
-  // Turning step by step errs by a rounding in each bond; cos(jθ) would err by j roundings.
-  void advance(SpinFrame step) {
-    const double to_unit_length = 1.5 - 0.5 * (cos * cos + sin * sin);
-    *this = {(cos * step.cos - sin * step.sin) * to_unit_length,
-             (sin * step.cos + cos * step.sin) * to_unit_length};
-  }
+// Factors along the wire. Only the first is never empty.
+struct Profiles {
+  std::span<const double> pairing;     // of each site, in meV
+  std::span<const double> field;       // of each site, and at most 1 in size
+  std::span<const double> spin_orbit;  // of each bond around the ring, and then of the two leads
 };
 
-// What follows from a point's t and s
-struct Material {
-  double unit;  // T
-  SpinFrame step, last;
-  const double* helix;  // as `Lanes` has it
-};
-
-// Wires that differ only in their potential, at the points of one call. They own neither.
+// Wires that differ only in their potential, at the points of one call. They own neither,
+// nor the profiles.
 class Wires {
  public:
   struct Settings {
@@ -58,8 +55,8 @@ class Wires {
     Index left_barrier, right_barrier;  // sites
   };
 
-  Wires(const Settings& settings, std::span<const double> pairing, const double* potentials,
-        Index count, Points points);
+  Wires(const Settings& settings, const Profiles& profiles, const double* potentials, Index count,
+        Points points);
   Wires(const Wires&) = delete;
 
   const Chain& chain() const { return chain_; }
@@ -69,6 +66,13 @@ class Wires {
   const Material& material(const Point& point) const {
     return materials_[material_numbers_[&point - first_point_]];
   }
+  // In the order of `Profiles::spin_orbit`
+  Bond bond(const Point& point, Index number) const {
+    return chain_.has_scales ? bond_of(point, profiles_.spin_orbit[number])
+                             : material(point).leads[0].bond;
+  }
+  // Turns a density on each site, or a derivative by its potential, into that of the real wire.
+  void unscale(const Point& point, double* values) const;
   double largest_pairing(const Point& point) const {
     return largest_pairing_ * point.pairing_weight;
   }
@@ -81,14 +85,19 @@ class Wires {
   Lanes lanes(std::span<const Job> jobs) const;
 
  private:
-  void find_materials(Points points, Index sites);
+  static Bond bond_of(const Point& point, double spin_orbit_factor);
+  std::vector<const Point*> number_materials(Points points);
+  void scale_sites(const Point& point, Material& material, double* scales) const;
+  void wind_helices(std::span<const Point* const> points);
 
+  Profiles profiles_;
   const double* potentials_;
   Index count_;
   const Point* first_point_;
   std::vector<Index> material_numbers_;  // of the points
   std::vector<Material> materials_;
   std::unique_ptr<double[]> helices_;
+  std::vector<double> scales_;
   double pairing_unit_ = 1, largest_pairing_ = 0;  // in meV
   std::vector<double> pairing_;
   Chain chain_;

@@ -105,9 +105,12 @@ void conductance_slopes(const Execution& execution, const Wires& wires, Points p
       };
       const Scatterer scatterer = {kernels, wires, dissipation, checkpoint, kernel};
       scatterer.solve(jobs, [&](Index number, const ScatteringMatrix& matrix) {
-        if (passes_checks(jobs[number], matrix)) return;
+        const bool is_sound = passes_checks(jobs[number], matrix);
         for (int sign = 0; sign < 2; ++sign) {
-          if (double* own = row(first + number, sign)) std::fill_n(own, 4 * sites, std::nan(""));
+          double* own = row(first + number, sign);
+          if (!own) continue;
+          if (!is_sound) std::fill_n(own, 4 * sites, std::nan(""));
+          for (int k = 0; k < 4; ++k) wires.unscale(*jobs[number].point, own + k * sites);
         }
       });
     };
@@ -125,8 +128,9 @@ void local_density(const Execution& execution, const Wires& wires, Points points
                                       density.data());
       for (Index row = 0; row < 2 * std::ssize(jobs); ++row) {
         const double* values = density.data() + row % 2 * width + row / 2;
-        for (Index j = 0; j < sites; ++j)
-          result[(2 * first + row) * sites + j] = values[2 * width * j];
+        double* own = result + (2 * first + row) * sites;
+        for (Index j = 0; j < sites; ++j) own[j] = values[2 * width * j];
+        wires.unscale(*jobs[row / 2].point, own);
       }
     };
   });

@@ -15,23 +15,25 @@ constexpr double kClose = 1e-3, kEqual = 2e-9;
 // (v, u) on every site, in the sites' own frames.
 using State = std::vector<double>;
 
-double half_product(const State& a, const State& b, std::size_t half) {
+double half_product(const State& a, const State& b, std::size_t half, const double* scales) {
   double sum = 0;
-  for (std::size_t i = 2 * half; i < a.size(); i += 4) sum += a[i] * b[i] + a[i + 1] * b[i + 1];
+  for (std::size_t i = 2 * half; i < a.size(); i += 4) {
+    sum += scales[i / 4] * (a[i] * b[i] + a[i + 1] * b[i + 1]);
+  }
   return sum;
 }
 
-void orthonormalise(State& state, const std::vector<State>& earlier) {
+void orthonormalise(State& state, const std::vector<State>& earlier, const double* scales) {
   for (const std::size_t half : {0, 1}) {
     for (int repeat = 0; repeat < 2; ++repeat) {
       for (const State& other : earlier) {
-        const double overlap = half_product(state, other, half);
+        const double overlap = half_product(state, other, half, scales);
         for (std::size_t i = 2 * half; i < state.size(); i += 4) {
           state[i] -= overlap * other[i], state[i + 1] -= overlap * other[i + 1];
         }
       }
     }
-    const double scale = 1 / std::sqrt(half_product(state, state, half));
+    const double scale = 1 / std::sqrt(half_product(state, state, half, scales));
     for (std::size_t i = 2 * half; i < state.size(); i += 4)
       state[i] *= scale, state[i + 1] *= scale;
   }
@@ -49,11 +51,11 @@ std::pair<double, double> mixture(const Wires& wires, const Job& job, const Stat
   const auto potential = wires.potential(job.wire);
   double level = 0, v_weight = 1, u_weight = 1;
   for (Index j = 0; j < wires.sites(); ++j) {
-    const double pairing = wires.chain().pairing[j];
+    const double scale = material.scales[j], pairing = scale * wires.chain().pairing[j];
     const double cos = material.helix[2 * j], sin = material.helix[2 * j + 1];
     const double *v = &state[4 * j], *u = v + 2;
     level +=
-        (point.onsite + potential[j]) * (u[0] * v[0] + u[1] * v[1]) +
+        scale * (point.onsite + potential[j]) * (u[0] * v[0] + u[1] * v[1]) +
         point.zeeman * (sin * (u[0] * v[0] - u[1] * v[1]) + cos * (u[0] * v[1] + u[1] * v[0])) +
         pairing * pairing_scale * (u[0] * v[1] - u[1] * v[0]);
     if (j > 0) level -= unit * (u[0] * v[-4] + u[1] * v[-3] + u[-4] * v[0] + u[-3] * v[1]);
@@ -69,19 +71,19 @@ void write_state(const Wires& wires, const Job& job, const State& state, double*
                  double* weights) {
   const Index sites = wires.sites();
   const auto [of_v, of_u] = mixture(wires, job, state);
-  const SpinFrame step = wires.material(*job.point).step;
-  SpinFrame frame;
-  for (Index j = 0; j < sites; ++j, frame.advance(step)) {
+  const double* scales = wires.material(*job.point).scales;
+  Angle frame;
+  for (Index j = 0; j < sites; frame = turned(frame, wires.bond(*job.point, j++).turn)) {
     const double *v = &state[4 * j], *u = v + 2;
     const double parts[] = {of_v * v[0] + of_u * u[0], of_v * v[1] + of_u * u[1],
                             of_v * v[1] - of_u * u[1], of_u * u[0] - of_v * v[0]};
-    const auto [cos, sin] = frame;
+    const double half = std::sqrt(scales[j]) / 2, cos = half * frame.cos, sin = half * frame.sin;
     for (const int k : {0, 2}) {
-      wavefunction[4 * j + k] = (cos * parts[k] - sin * parts[k + 1]) / 2;
-      wavefunction[4 * j + k + 1] = (cos * parts[k + 1] + sin * parts[k]) / 2;
+      wavefunction[4 * j + k] = cos * parts[k] - sin * parts[k + 1];
+      wavefunction[4 * j + k + 1] = cos * parts[k + 1] + sin * parts[k];
     }
-    weights[j] = v[0] * v[0] + v[1] * v[1];
-    weights[sites + j] = u[0] * u[0] + u[1] * u[1];
+    weights[j] = scales[j] * (v[0] * v[0] + v[1] * v[1]);
+    weights[sites + j] = scales[j] * (u[0] * u[0] + u[1] * u[1]);
   }
 }
 
@@ -109,7 +111,7 @@ class StateSolver {
         if (iteration < kIterations && close[lane].empty()) continue;
         State state(order_);
         for (Index i = 0; i < order_; ++i) state[i] = lanes_.data()[i * width + lane];
-        orthonormalise(state, close[lane]);
+        orthonormalise(state, close[lane], wires_.material(*jobs[lane].point).scales);
         if (iteration == kIterations) {
           close[lane].push_back(std::move(state));
         } else {

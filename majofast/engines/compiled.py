@@ -5,7 +5,7 @@ import os
 from majofast._version import __version__
 from majofast.errors import MajofastError
 
-_INTERFACE = 7
+_INTERFACE = 8
 _REINSTALL = "reinstall majofast, for example with `pip install --force-reinstall --no-deps .`"
 
 try:

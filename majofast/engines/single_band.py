@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from majofast.engines.compiled import core, instruction_set
 from majofast.engines.engine import Engine, Execution
 from majofast.engines.single_band_gap import Band, single_band_gap
-from majofast.models.chain import I_SIGMA_Y, Chain, Complexes, Indices, Lead
+from majofast.models.chain import I_SIGMA_Y, Chain, Complexes, Indices, Lead, Term
 from majofast.models.terms import site_basis
 from majofast.support.checks import Floats, check_size
 from majofast.support.elementwise import is_ever
@@ -17,17 +17,19 @@ from majofast.support.elementwise import is_ever
 _ONSITE = {
     "mass": False,
     "mu": False,
-    "zeeman_x": False,
-    "zeeman_z": False,
+    "zeeman_x": True,
+    "zeeman_z": True,
     "delta": True,
     "potential": True,
 }
 _ONSITE_OF_BULK = _ONSITE | {"zeeman_y": False}  # whose gap needs no chiral symmetry
-_HOPPING = {"mass": False, "alpha": False}
+_HOPPING = {"mass": False, "alpha": True}
 # The columns of the core's `Point`
 _ZEEMAN, _ONSITE_ENERGY, _SCALE, _PARENT, _LEFT_MU, _RIGHT_MU, _T, _S, _WEIGHT, _PLACE = range(10)
 _TRAPPED_BELOW = 1e-6  # meV
 _AS_GOOD_AS_ZERO = 1e-14  # meV
+_MOST_DRIFT = 0.4  # of the logarithm of the scales in csrc/kernels/interface.hpp
+_EVEN = np.empty(0)
 
 
 class SingleBandEngine(Engine):
@@ -45,16 +47,17 @@ class SingleBandEngine(Engine):
                         return None
                 elif profile is not None and not (known[name] and profile.dtype.kind == "f"):
                     return None
-        return 1.0
+        mass, alpha, *_ = chain.hopping
+        return 1.0 if alpha.profile is None or _drift(mass, alpha) < _MOST_DRIFT else None
 
     def __init__(self, chain: Chain, execution: Execution) -> None:
         super().__init__(chain, execution)
         terms = self._terms = {term.name: term for term in chain.onsite}
-        bonds = {term.name: term.weight for term in chain.hopping}
+        mass, alpha, *_ = chain.hopping
         along, up = self._field = self._weight("zeeman_x"), self._weight("zeeman_z")
         _, _, self._delta, profile = terms["delta"]
         size, weight = abs(self._delta), 1.0
-        if isinstance(size + bonds["alpha"], np.ndarray):
+        if isinstance(size + alpha.weight, np.ndarray):
             size, weight = 1.0, size
         self._pairing = np.empty(chain.sites)
         self._pairing[:] = size if profile is None else profile * size
@@ -66,15 +69,33 @@ class SingleBandEngine(Engine):
         points[:, _ONSITE_ENERGY] = terms["mass"].weight + terms["mu"].weight
         points[:, _SCALE], points[:, _PARENT] = chain.pairing_scale, chain.parent_gap
         points[:, _LEFT_MU], points[:, _RIGHT_MU] = _lead_mu(left), _lead_mu(right)
-        points[:, _T], points[:, _S], points[:, _WEIGHT] = -bonds["mass"], -bonds["alpha"], weight
+        points[:, _T], points[:, _S], points[:, _WEIGHT] = -mass.weight, -alpha.weight, weight
         points[:, _PLACE] = chain.points.values[chain.points.along]
+
+        self._g_factors = self._spin_orbits = _EVEN
+        if (profile := terms["zeeman_x"].profile) is not None:
+            self._g_factors = self._within_one(profile, _ZEEMAN)
+        if alpha.profile is not None:
+            of_leads = [
+                lead.hopping[1].weight / alpha.weight if lead else 0 for lead in chain.leads
+            ]
+            self._spin_orbits = self._within_one(
+                np.append(alpha.profile, of_leads), _S, chain.sites
+            )
+
+    def _within_one(self, profile: Floats, column: int, measured: int | None = None) -> Floats:
+        """Moves the largest size among the first values of a profile into the points."""
+        largest = np.abs(profile[:measured]).max() or 1.0
+        self._points[:, column] *= largest
+        return profile / largest
 
     def _weight(self, name: str) -> Any:
         return self._terms[name].weight if name in self._terms else 0.0
 
     def _call(self) -> Any:
         chain, execution = self.chain, self.execution
-        wires = (chain.has_parent, chain.barriers, self._pairing, self._potentials)
+        profiles = self._pairing, self._g_factors, self._spin_orbits
+        wires = (chain.has_parent, chain.barriers, profiles, self._potentials)
         return core.Call(
             *wires, self._points, instruction_set(), execution.threads, execution.report
         )
@@ -121,11 +142,13 @@ class SingleBandEngine(Engine):
         columns = points[0].tolist() if len(points) == 1 else points.T
         for end in (0, 1):
             # The lower spin band crosses the Fermi level if that lies between its ends.
-            filling = columns[_LEFT_MU + end] + columns[_ZEEMAN]
+            g = abs(self._g_factors[-end]) if len(self._g_factors) else 1
+            filling = columns[_LEFT_MU + end] + g * columns[_ZEEMAN]
             if is_ever(is_doubtful := (filling < 1e-6) | (filling > 3.9 * columns[_T])):
                 doubtful = np.flatnonzero(is_doubtful)
-                lead = points[doubtful].T[[_T, _S, _LEFT_MU + end, _ZEEMAN]]
-                conducts[0, doubtful, end] = lead_self_energy(*lead)[1] != 0
+                t, s, mu, zeeman = points[doubtful].T[[_T, _S, _LEFT_MU + end, _ZEEMAN]]
+                s *= self._spin_orbits[end - 2] if len(self._spin_orbits) else 1
+                conducts[0, doubtful, end] = lead_self_energy(t, s, mu, g * zeeman)[1] != 0
         return conducts
 
     def visibility(self, dissipation: float) -> Floats:
@@ -133,10 +156,7 @@ class SingleBandEngine(Engine):
         if dissipation:
             return call.scattering_summary(dissipation)[..., :2]
         result = call.visibility()[..., None].repeat(2, axis=-1)
-        if (
-            self._terms["delta"].profile is not None
-            and self._pairing.min() < 0 < self._pairing.max()
-        ):
+        if _changes_sign(self._terms["delta"]) or _changes_sign(self.chain.hopping[1]):
             # A sign change traps two zero modes of one sector, whose tails the walk rounds away.
             result[~(self.levels(1)[..., 0] >= _TRAPPED_BELOW)] = np.nan
         if is_ever(self.chain.parent_gap == 0):
@@ -167,6 +187,18 @@ class SingleBandEngine(Engine):
         return density
 
 
+def _drift(mass: Term, alpha: Term) -> float:
+    """How far the core must scale the sites to make all bonds equal."""
+    squares = np.log1p((np.max(np.abs(alpha.weight / mass.weight)) * alpha.profile) ** 2)
+    squares -= squares.max()
+    squares[::2] *= -1
+    return np.ptp(np.cumsum(squares))
+
+
+def _changes_sign(term: Term) -> bool:
+    return term.profile is not None and term.profile.min() < 0 < term.profile.max()
+
+
 def _lead_mu(lead: Lead | None) -> Any:
     for term in lead.onsite if lead else ():
         if term.name == "mu":
@@ -184,6 +216,8 @@ def lead_self_energy(
     points, one_site = np.zeros((len(zeeman), 10)), np.zeros((1, 1))
     points[:, _ZEEMAN], points[:, _T], points[:, _S] = zeeman, hopping, spin_orbit
     points[:, _LEFT_MU] = points[:, _RIGHT_MU] = filling
-    call = core.Call(False, (0, 0), one_site, one_site, points, instruction_set(), 1, None)
+    call = core.Call(
+        False, (0, 0), (one_site, _EVEN, _EVEN), one_site, points, instruction_set(), 1, None
+    )
     (entries,) = call.self_energy()
     return (entries[:, 0:6:2] + 1j * entries[:, 1:6:2])[:, [[0, 1], [1, 2]]], entries[:, 6]

@@ -248,8 +248,8 @@ class Nanowire(Model):
 
     @cached_property
     def is_single_band(self) -> bool:
-        """Whether it is one chiral band, with only `delta` uneven."""
-        return self.is_even("alpha", "g_profile", "phase") and has_only_chiral_terms(self)
+        """Whether it is one chiral band, which the fastest engine solves."""
+        return self.is_even("phase") and has_only_chiral_terms(self)
 
     @cached_property
     def pairing(self) -> Floats:

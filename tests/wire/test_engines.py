@@ -19,6 +19,7 @@ from majofast.observables.problem import Problem
 
 ONE, X, Y, Z = np.eye(2), np.eye(2)[::-1], np.array([[0, -1j], [1j, 0]]), np.diag([1.0, -1])
 STEP = np.arange(24) >= 12
+WAVY = 0.5 + 0.4 * np.sin(np.arange(24) ** 1.5 / 4) - 0.2 * STEP
 ENERGIES = np.array([0.0, 0.11, 0.45])
 
 
@@ -57,6 +58,8 @@ MODELS = {
     "parent": lambda: nanowire(parent_gap=0.3, closing_field=2.0, delta=0.3 * STEP),
     "turned": lambda: nanowire(field_angle=(2.0, np.pi / 2), phase=0.7, g_profile=-1.1),
     "tilted": lambda: nanowire(field_angle=(0.1, 0.4), alpha=np.linspace(0.2, 0.6, 24)),
+    "uneven": lambda: nanowire(alpha=WAVY, g_profile=2 * WAVY[::-1] - 0.5),
+    "uneven with a parent": lambda: nanowire(alpha=WAVY - 0.3, g_profile=WAVY, parent_gap=0.3),
     "junction": lambda: nanowire(phase=2.0 * STEP, parent_gap=0.4),
     "subbands": lambda: nanowire(subbands=2, width=0.12, mu=5.0),
     "kwant": kwant_model,

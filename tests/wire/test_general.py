@@ -9,7 +9,8 @@ import pytest
 from scipy.linalg import block_diag, eig_banded, hessenberg
 
 import majofast as mf
-from majofast.engines.single_band import lead_self_energy
+from majofast.engines.choice import ranked
+from majofast.engines.single_band import SingleBandEngine, lead_self_energy
 from majofast.observables.problem import Problem
 
 CASES = json.loads(Path(__file__).with_name("general.json").read_text())
@@ -388,6 +389,40 @@ def test_leads_at_band_edges_crossings_and_degeneracies(alpha, offset):
                 assert in_small_gap > 0.9e-6
             else:
                 near(general[0], fast[0], 1e-7 + in_small_gap + np.ptp(fast, axis=0).max())
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_uneven_alpha_and_g_in_both_engines(seed):
+    random = np.random.default_rng(seed)
+    sites, spacing = int(np.exp(random.uniform(1, 6.5))), random.uniform(5, 20)
+
+    def profile(size):
+        steps = random.uniform(-0.4, 1.2, 4)[np.sort(random.integers(4, size=sites))]
+        return size * (steps + random.choice([0, 0.3]) * random.standard_normal(sites))
+
+    parent = {"parent_gap": 0.3} if seed % 3 == 0 else {}
+    wire = mf.Nanowire(
+        sites * spacing / 1000,
+        spacing=spacing,
+        alpha=profile(0.5),
+        g_profile=profile(1.5),
+        **parent,
+    )
+    given = random.uniform(-2, 2, 5), mf.gaussian_disorder(wire, random.uniform(0, 2), seed)
+    assert ranked(next(Problem(wire, *given).chains()), "levels")[0][1] is SingleBandEngine
+    biases, lossy = {"bias": [-0.2, 0.05, 0.4], "leads": PROBE}, {"dissipation": 0.01}
+    for solve, tolerance in [
+        (mf.spectrum, 1e-9),
+        (mf.ring_invariant, 0),
+        (mf.fermion_parity, 0),
+        (mf.visibility, 1e-7),
+        (lambda *own: 1 / mf.decay_length(*own), 1e-5),
+        (lambda *own: table(mf.conductance(*own, **biases)), 1e-6),
+        (lambda *own: mf.ldos(*own, energy=0.1, leads=PROBE, **lossy), 1e-6),
+        (lambda *own: mf.gradient(mf.conductance, *own, **biases, **lossy).g_lr, 1e-6),
+        (lambda *own: mf.scan(mf.splitting, *own, over={"mass": [0.014, 0.02]}), 1e-9),
+    ]:
+        near(solve(wire, *given), solve(on_general_engine(wire), *given), tolerance)
 
 
 @pytest.mark.parametrize(

@@ -138,13 +138,14 @@ def test_extreme_input_gives_finite_numbers():
 
 
 def test_the_core_checks_shapes_itself():
-    def call(potentials=(1, 3), points=(4, 10), name="baseline"):
-        arrays = np.zeros(3), np.zeros(potentials), np.ones(points)
+    def call(potentials=(1, 3), points=(4, 10), name="baseline", bonds=0):
+        arrays = (np.zeros(3), [], np.ones(bonds)), np.zeros(potentials), np.ones(points)
         return core.Call(False, (0, 0), *arrays, name, 1, None)
 
     for wrong, message in [
         (lambda: call(potentials=(1, 4)), "potentials must be"),
         (lambda: call(points=(4, 5)), "points"),
+        (lambda: call(bonds=3), "profile"),
         (lambda: call(name="mmx"), "instruction set"),
         (lambda: call().levels(3, 1), "curves must be whole"),
         (lambda: call().states(np.zeros((1, 5, 1))), "another call"),
