@@ -96,7 +96,7 @@ def point_to_report(output: Path | None, as_json: bool) -> None:
 
 
 def _in_words(inspection: "Inspection") -> str:
-    from majofast.measured.measuring.findings import CAVEAT, findings
+    from majofast.report.findings import CAVEAT, findings
 
     lines = []
     for title, rows in findings(inspection).items():

@@ -9,7 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from majofast.measured.measuring.estimate import field_steps, holes, runs
-from majofast.measured.measuring.findings import (
+from majofast.measured.measuring.gap import Gap
+from majofast.measured.measuring.inspection import End, Inspection
+from majofast.report import style
+from majofast.report.findings import (
     CAVEAT,
     axis_name,
     findings,
@@ -17,9 +20,6 @@ from majofast.measured.measuring.findings import (
     title,
     zero_bias_plane,
 )
-from majofast.measured.measuring.gap import Gap
-from majofast.measured.measuring.inspection import End, Inspection
-from majofast.report import style
 from majofast.report.page import Report
 
 _MOST_PIXELS = 1000
@@ -62,7 +62,8 @@ def add_inspection(report: Report, inspection: Inspection) -> None:
             gap_figure(inspection),
             "Left: the trace on which the gap is measured. The orange band is the gap with twice "
             "its error, and dotted lines are the other pairs of peaks. Middle and right: the fit "
-            "to that trace, averaged with its mirror image, and what the fit leaves over.",
+            "to that trace, averaged with its mirror image, and what the fit leaves over. Along a "
+            "gate or an angle, the fit is to the median of the traces that show the gap.",
         )
     if inspection.transport_gaps and inspection.axes:
         report.figure(

@@ -8,7 +8,7 @@ from typing import Any
 
 from majofast.errors import InputError
 from majofast.measured import Inspection, Layout
-from majofast.measured.measuring.findings import CAVEAT, kind
+from majofast.report.findings import CAVEAT, kind
 from majofast.studies.inspect import inspect_files
 from majofast.support.files import PathLike, user_path
 

@@ -10,8 +10,8 @@ import xarray as xr
 from majofast.cli.main import main
 from majofast.errors import InputError
 from majofast.measured import classify, inspect_maps, read_curve, read_maps
-from majofast.measured.measuring.findings import findings
 from majofast.measured.units import KLITZING
+from majofast.report.findings import findings
 from majofast.report.inspection import inspection_report
 
 STEPS, BIAS = np.linspace(0, 1, 21), np.linspace(-1, 1, 81)

@@ -139,6 +139,32 @@ def test_labber_log_with_a_complex_channel(tmp_path):
     assert_map(read_maps(path))
 
 
+@pytest.mark.parametrize("kind", ["real", "complex", "real with an axis", "complex with an axis"])
+def test_labber_log_of_whole_traces(tmp_path, kind):
+    text, signal = h5py.string_dtype(), G * np.exp(0.4j)
+    parts = {
+        "real": [G],
+        "complex": [signal.real, signal.imag],
+        "real with an axis": [V / 1e3, G],
+        "complex with an axis": [signal.real, signal.imag, V / 1e3],
+    }[kind]
+    units = [("Magnet - B", "T"), ("LI - G", "e^2/h")]
+    with h5py.File(path := tmp_path / "log.hdf5", "w") as file:
+        file["Data/Data"] = np.r_[B[:, 0], np.nan][:, None, None]  # it stopped a step short
+        file["Data/Channel names"] = np.array(
+            [("Magnet - B", "")], [("name", text), ("info", text)]
+        )
+        file["Channels"] = np.array(units, [("name", text), ("unitPhys", text)])
+        file["Traces/LI - G"] = np.pad(np.transpose(parts, (2, 0, 1)), [(0, 3), (0, 0), (0, 0)])
+        attributes = {"complex": "complex" in kind, "x, name": "Bias", "x, unit": "V"}
+        file["Traces/LI - G"].attrs.update(attributes)
+        file["Traces/LI - G_N"] = [V.shape[1]]
+        even = [V[0, 0] / 1e3, (V[0, 1] - V[0, 0]) / 1e3]
+        file["Traces/LI - G_t0dt"] = [[0, 0] if "axis" in kind else even]
+        file["Traces/Time stamp"] = np.arange(len(B))
+    assert_map(read_maps(path))
+
+
 @pytest.mark.parametrize("labels", ['"outer"\t"inner"\t"reading"', '"Magnet"\t"DAC 2"\t"Lockin"'])
 def test_old_qcodes_text(tmp_path, labels):
     header = f"# outer\tinner\treading\n# {labels}\n# 5\t21"

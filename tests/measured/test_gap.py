@@ -7,7 +7,7 @@ import xarray as xr
 
 from majofast.errors import InputError
 from majofast.measured import inspect_maps
-from majofast.measured.measuring.findings import findings
+from majofast.report.findings import findings
 
 TESLA, BIAS = np.linspace(0, 1, 15), np.linspace(-1.5, 1.5, 241)
 B, V = np.meshgrid(TESLA, BIAS, indexing="ij")
@@ -69,6 +69,30 @@ def test_a_broad_peak_off_centre_is_one_peak():
     assert not end(np.where(B < 0.5, gapped, 1 + pair(0.1, 0.05))).zero_bias_peaks
 
 
+def test_a_close_pair_that_moves_is_no_zero_bias_peak():
+    # Its jumps pass for noise at the fine scales, and the coarse ones fill its dip.
+    centres = 0.085 + 0.015 * np.random.default_rng(1).standard_normal((len(TESLA), 1))
+    values = sum(1 / (1 + ((V + sign * centres) / 0.07) ** 2) for sign in (1, -1))
+    has_dip = values[:, len(BIAS) // 2] < 0.8 * values.max(axis=1)
+    assert has_dip.sum() > 3
+    assert not end(values).zero_bias[has_dip].any()
+
+
+def test_the_start_of_a_peak_that_fades_in_has_an_error_to_match():
+    [peak] = end(1 + np.clip((B - 0.2) / 0.3, 0, 1) * pair(0, 0.1)).zero_bias_peaks
+    assert 0.2 < peak.start.value < 0.3
+    assert peak.start.value + 2 * peak.start.error == pytest.approx(0.5, abs=0.04)
+    assert peak.end.error < 0.04
+
+
+def test_a_level_that_passes_along_a_gate_spoils_neither_the_hardness_nor_the_fit():
+    values = tunnel_spectrum(0.5, 0.01, 0.3, 0, 0) + pair(1.3 * np.abs(B - 0.5), 0.03)
+    maps = xr.Dataset({"g_ll": (("gate", "bias"), values)}, {"gate": TESLA, "bias": BIAS})
+    found = inspect_maps(maps).ends["g_ll"]
+    assert found.gap.hardness.value < 0.03
+    assert abs(found.fit.delta.value - 0.5) < min(0.01, 2 * found.fit.delta.error)
+
+
 def test_a_trace_that_stops_a_little_short_is_kept():
     values = np.where((B == 0) & (V < -1.4), np.nan, step(0.5) + pair(0.5, 0.05))
     assert end(values).gap.field == 0
@@ -124,6 +148,19 @@ def test_differentiating_a_current_makes_no_spin_splitting():
     slope = np.gradient(np.cumsum(tunnel_spectrum(0.4, 0.01, 0.1, 0, 0)))
     spectrum = xr.Dataset({"g_ll": ("bias", slope)}, {"bias": BIAS})
     assert inspect_maps(spectrum).ends["g_ll"].fit.splitting is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_error_of_delta_allows_for_a_shoulder(seed):
+    height, centre = np.random.default_rng(seed).uniform([0.1, 0.2], [0.4, 0.33])
+    delta = end(tunnel_spectrum(0.5, 0.07, 0.3, 0, 0) + height * pair(centre, 0.07)).fit.delta
+    assert abs(delta.value - 0.5) <= 2 * delta.error < 0.1
+
+
+def test_a_background_that_bends_is_fitted():
+    fit = end(tunnel_spectrum(0.5, 0.01, 0.4, 0, 0) * (1 - 0.2 * V**2)).fit
+    assert not fit.is_poor
+    assert fit.delta.value == pytest.approx(0.5, abs=0.005)
 
 
 def test_a_fit_that_misses_is_called_poor():

@@ -21,7 +21,7 @@ from majofast.measured import (
     read_curve,
     read_maps,
 )
-from majofast.measured.measuring.findings import findings
+from majofast.report.findings import findings
 from majofast.report.inspection import local_figure
 
 TESLA, BIAS = np.linspace(-0.1, 2, 64), np.linspace(-1.2, 1.2, 161)

@@ -125,13 +125,7 @@ def _noise(bend: np.ndarray, smooth: np.ndarray, scale: float, hidden: float) ->
     sizes = hidden * np.array([spread(residuals[group]) for group in groups])
     if hidden > 1:
         residuals = scatter(bend, _FAR).ravel()
-        sizes = np.minimum(
-            sizes,
-            [
-                max(size / hidden, spread(residuals[group]))
-                for size, group in zip(sizes, groups, strict=True)
-            ],
-        )
+        sizes = np.clip([spread(residuals[group]) for group in groups], sizes / hidden, sizes)
     least = sizes.min()
     height = level - min(0.0, levels[0])
     proportional = sizes[-1] * height / max(levels[-1] - min(0.0, levels[0]), 1e-300)

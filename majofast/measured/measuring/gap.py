@@ -1,5 +1,6 @@
 """The superconducting gap in a local conductance: its size, its hardness and where it closes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Gap(Placed):
-    """The gap on one trace: nearest to zero field, coldest, or else the clearest of the typical.
+    """The gap on one trace: nearest to zero field, coldest, or else the hardest of the typical.
 
     Attributes
     ----------
@@ -54,17 +55,6 @@ class Gap(Placed):
     closing_field: Estimate | None
 
 
-class Choice(NamedTuple):
-    """The gap's trace, and the energy of its peaks: infinite if no gap is seen.
-
-    `scatter` is that of the edge over the traces that show it, and None if the user chose.
-    """
-
-    row: int
-    energy: float = np.inf
-    scatter: float | None = None
-
-
 class _Edge(NamedTuple):
     energy: float = np.nan
     rivals: tuple[float, ...] = ()
@@ -75,13 +65,23 @@ class _Edge(NamedTuple):
         return self.reason in (_TALLEST, _FIRST)
 
 
+class Choice(NamedTuple):
+    """The gap's trace, and the energy of its peaks: infinite if no gap is seen.
+
+    `scatter` is that of the edge over the traces that show it, which are the `alike` rows.
+    """
+
+    row: int
+    energy: float = np.inf
+    pairs: Sequence[Pair] = ()
+    edge: _Edge = _Edge()
+    scatter: float = 0.0
+    alike: Sequence[int] = ()
+
+
 def gap_edges(spectrum: Spectrum) -> np.ndarray:
     """On each trace, the energy of the peak at which the conductance steps up to stay, or NaN."""
     return np.array([_edge(spectrum, row).energy for row in range(len(spectrum.peaks))])
-
-
-def _smoothed(trace: np.ndarray) -> np.ndarray:
-    return scipy.ndimage.gaussian_filter1d(trace, min(len(trace) / 100, 8), mode="mirror")
 
 
 def _edge(spectrum: Spectrum, row: int) -> _Edge:
@@ -97,7 +97,8 @@ def _edge(spectrum: Spectrum, row: int) -> _Edge:
 
 
 def _edge_within(energy: np.ndarray, folded: np.ndarray, peaks: list[Peak]) -> _Edge:
-    trace, outer = _smoothed(folded), 3 * len(folded) // 4
+    trace = scipy.ndimage.gaussian_filter1d(folded, min(len(folded) / 100, 8), mode="mirror")
+    outer = 3 * len(folded) // 4
     floor, above = trace[:outer].min(), trace[outer:].mean()
     # Clipped, a bright state in the gap weighs no more than its width.
     step = int(np.argmax(np.cumsum((floor + above) / 2 - np.clip(trace, floor, above))))
@@ -152,14 +153,16 @@ def reference_rows(spectrum: Spectrum, edges: np.ndarray) -> np.ndarray:
     rows = rows[np.abs(np.log(edges[rows] / usual)) < 0.25]
     if len(rows) < max(min(4, len(edges)), len(edges) / 8):
         return rows[:0]
-    traces = spectrum.folded[rows]
-    peak = traces[:, np.searchsorted(spectrum.energy, usual)]
-    inside = np.abs(traces[:, spectrum.energy <= usual / 2]).mean(axis=1)
-    roughness = np.abs(np.diff(traces[:, ::2], 2)).mean(axis=1)
-    blemish = (inside + 5 * roughness) / np.abs(peak) + 2 * np.abs(
-        edges[rows] / np.median(edges[rows]) - 1
-    )
-    return rows[np.argsort(blemish)]
+    # The best trace has a hard gap, and the usual shape: no passing level stands on its peaks.
+    shapes = _shapes(spectrum.folded[rows][:, spectrum.energy <= 2 * usual])
+    softness = np.abs(shapes[:, : shapes.shape[1] // 10 + 1]).mean(axis=1)
+    return rows[np.argsort(softness + np.std(shapes - np.median(shapes, axis=0), axis=1))]
+
+
+def _shapes(traces: np.ndarray) -> np.ndarray:
+    """The traces, each scaled to the size of the first."""
+    sizes = np.abs(traces).mean(axis=1, keepdims=True)
+    return traces * (sizes[0] / sizes)
 
 
 def choose_gap(spectrum: Spectrum, edges: np.ndarray, wanted: float | None) -> Choice:
@@ -174,43 +177,42 @@ def choose_gap(spectrum: Spectrum, edges: np.ndarray, wanted: float | None) -> C
         listed = ", ".join(f"{pair.energy:.3g}" for pair in pairs) or "none"
         raise InputError(f"`gap` is {wanted:g} meV, and no pair of peaks is near: {listed}.")
     place = min((pair.energy for pair in pairs), key=lambda at: abs(at - (wanted or edge.energy)))
-    return Choice(row, place, None if wanted else float(np.std(edges[rows])))
+    if wanted:
+        return Choice(row, place, pairs, _Edge(place, (), "it was asked for"), 0.0, rows.tolist())
+    return Choice(row, place, pairs, edge, float(np.std(edges[rows])), rows.tolist())
 
 
 def measure_gap(spectrum: Spectrum, choice: Choice) -> tuple[Gap | None, Fit | None]:
     """The gap, if the map shows one, and the fit to its trace."""
-    row, place, scatter = choice
+    row, place, pairs, (_, rivals, reason), scatter, alike = choice
+    energy, trace = spectrum.energy, spectrum.folded[row]
     if np.isinf(place):
         return None, _open_contact(spectrum, row)
-    edge, trace = _edge(spectrum, row), _smoothed(spectrum.folded[row])
-    pairs = _pairs(spectrum, row, edge)
-    bend = min(spectrum.peaks[row], key=lambda peak: abs(peak.energy - place))
     lower = [pair.energy for pair in pairs if pair.energy < 0.9 * place]
-    fit = fit_trace(spectrum.energy[::2], spectrum.folded[row, ::2], place, lower)
-    # Broadening moves the top outwards from Δ, which lies on its inner flank.
-    shift = _flank(spectrum.energy, trace, place) / 2.2
-    if fit and scatter is not None and 0.5 * place < fit.delta.value < place:
-        shift = max(shift, (place - fit.delta.value) / 2 + min(fit.delta.error, 0.03 * place))
-    doubts = [bend.error, spectrum.step / np.sqrt(12)]
-    reason = "it was asked for"
-    if scatter is not None:
-        rivals = [abs(rival - place) for rival in edge.rivals]
-        shift = max([shift, *(distance / 1.8 for distance in rivals)])
-        doubts.append(scatter)
-        reason = edge.reason
-        if rivals:
-            named = " or ".join(f"{1e3 * rival:.0f}" for rival in edge.rivals)
-            reason += f"; the error also covers {named} µeV, which might be the gap instead"
-    above = spectrum.energy >= min(1.5 * place, 0.85 * spectrum.energy[-1])
+    # Along a gate, the median is free of the levels that pass through.
+    rows = alike if alike and spectrum.axis != "field" else [row]
+    typical = np.median(_shapes(spectrum.folded[rows, ::2]), axis=0)
+    fit = fit_trace(energy[::2], typical, place, lower)
+    # Twice the error reaches each rival, and the fitted Δ, which broadening puts below the peaks.
+    shifts = [abs(rival - place) / 1.8 for rival in rivals]
+    if fit:
+        distance = min(abs(place - fit.delta.value), place / 2)
+        shifts.append(distance / 2 + min(fit.delta.error, 0.03 * place))
+    bend = min(spectrum.peaks[row], key=lambda peak: abs(peak.energy - place))
+    size = estimate(place, max(shifts, default=0), bend.error, spectrum.step / np.sqrt(12), scatter)
+    if rivals:
+        named = " or ".join(f"{1e3 * rival:.0f}" for rival in rivals)
+        reason += f"; the error also covers {named} µeV, which might be the gap instead"
+
+    above = energy >= min(1.5 * place, _FARTHEST * energy[-1])
     hardness = None
-    if spectrum.energy[above][0] >= 1.1 * place:
-        middle = spectrum.energy <= max(min([place, *edge.rivals]) / 5, spectrum.step)
-        inner, outer = (_mean(spectrum.folded[row, part]) for part in (middle, above))
-        ratio = inner.value / outer.value
-        hardness = estimate(ratio, inner.error / outer.value, ratio * outer.error / outer.value)
+    if energy[above][0] >= 1.1 * place:
+        inner, outer = trace[energy <= max(min([place, *rivals]) / 5, spectrum.step)], trace[above]
+        ratio = inner.mean() / outer.mean()
+        # Neighbouring points share their noise, so the scatter is not divided by their number.
+        hardness = estimate(ratio, inner.std() / outer.mean(), ratio * outer.std() / outer.mean())
     closing = _closing_field(spectrum, place, above) if spectrum.axis == "field" else None
-    size = estimate(place, shift, *doubts)
-    return Gap(float(spectrum.position[row]), size, pairs, reason, hardness, closing), fit
+    return Gap(float(spectrum.position[row]), size, list(pairs), reason, hardness, closing), fit
 
 
 def _open_contact(spectrum: Spectrum, row: int) -> Fit | None:
@@ -220,13 +222,6 @@ def _open_contact(spectrum: Spectrum, row: int) -> Fit | None:
     clearest = max(bends, key=lambda peak: peak.significance)
     fit = fit_trace(spectrum.energy[::2], spectrum.folded[row, ::2], clearest.energy, [])
     return fit if fit and not fit.is_poor and fit.model == "BTK" else None
-
-
-def _flank(energy: np.ndarray, trace: np.ndarray, top: float) -> float:
-    """How far inside a top the trace has lost half its prominence, or a quarter of its rise."""
-    inner, outer = trace[energy <= top][::-1], trace[(energy >= top) & (energy <= 2 * top)]
-    drop = max((inner[0] - outer.min(initial=inner[0])) / 2, (inner[0] - inner.min()) / 4)
-    return float(energy[np.argmax(inner <= inner[0] - min(drop, inner[0] - inner.min()))])
 
 
 def _pairs(spectrum: Spectrum, row: int, edge: _Edge) -> list[Pair]:
@@ -245,15 +240,9 @@ def _pairs(spectrum: Spectrum, row: int, edge: _Edge) -> list[Pair]:
     return sorted(map(Pair, kinds, heights, kinds.values()))
 
 
-def _mean(values: np.ndarray) -> Estimate:
-    """Neighbouring points share their noise, so the scatter is not divided by their number."""
-    return estimate(values.mean(), values.std())
-
-
 def _closing_field(spectrum: Spectrum, gap: float, above: np.ndarray) -> Estimate | None:
     rows = spectrum.outwards()
-    width = gap / 10 / spectrum.energy[1]
-    traces = scipy.ndimage.gaussian_filter1d(spectrum.folded[rows], width, mode="mirror")
+    traces = spectrum.smoothed(rows, gap / 10)
     outer = traces[:, above].mean(axis=1)
     # The deepest point, so that a zero-bias peak does not pass for a closed gap.
     deepest = traces[:, spectrum.energy <= gap / 2].min(axis=1)

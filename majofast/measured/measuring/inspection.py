@@ -275,17 +275,9 @@ def _inspect_end(scan: Traces, bias_offset: float | None, wanted_gap: float | No
     edges = gap_edges(spectrum)
     choice = choose_gap(spectrum, edges, wanted_gap)
     zero_bias = has_zero_bias_peak(spectrum, choice.energy)
-    return End(
-        offset,
-        zero_bias_peaks(spectrum, zero_bias),
-        spectrum.position,
-        spectrum.lowest,
-        edges,
-        zero_bias,
-        spectrum.resolution,
-        spectrum,
-        choice,
-    )
+    peaks = zero_bias_peaks(spectrum, zero_bias)
+    by_trace = spectrum.position, spectrum.lowest, edges, zero_bias
+    return End(offset, peaks, *by_trace, spectrum.resolution, spectrum, choice)
 
 
 def _lowest_edge(gap: Gap | None, fit: Fit | None) -> float:

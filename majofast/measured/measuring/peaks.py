@@ -51,6 +51,12 @@ class Spectrum(NamedTuple):
     def step(self) -> float:
         return 2 * float(self.energy[1])
 
+    def smoothed(self, row: int | np.ndarray, blur: float) -> np.ndarray:
+        """The traces of some rows, smoothed over `blur` meV."""
+        return scipy.ndimage.gaussian_filter1d(
+            self.folded[row], blur / self.energy[1], mode="mirror"
+        )
+
     @property
     def lowest(self) -> np.ndarray:
         """The innermost peak at each field, or NaN if there is none."""
@@ -89,9 +95,8 @@ def find_peaks(scan: Traces) -> Spectrum:
             if new and new[0].energy == 0:
                 new[:1] = _unfolded(new[0], scan.bias, curvature, row, finest)
             _merge(found[row], new)
-    spectrum = Spectrum(
-        scan.axis, scan.position, energy, fold(scan.bias, scan.conductance, energy), found
-    )
+    folded = fold(scan.bias, scan.conductance, energy)
+    spectrum = Spectrum(scan.axis, scan.position, energy, folded, found)
     spectrum = spectrum._replace(peaks=[_one_top(spectrum, row) for row in range(len(found))])
     return spectrum._replace(peaks=[_lasting(spectrum, row) for row in range(len(found))])
 
@@ -115,9 +120,8 @@ def _peaks_at_scale(scan: Traces, energy: np.ndarray, curvature: Curvature) -> l
     half_step, scale = scan.step / 2, curvature.scale * scan.step
     bends, traces = (fold(scan.bias, each, energy) for each in (curvature.bend, curvature.smooth))
     # Averaging two sides halves the variance, except near zero, where they are the same points.
-    alone = np.where(
-        _covered(scan.bias, energy).all(axis=0), np.exp(-((energy / scale / 2) ** 2)), 1
-    )
+    has_both = _covered(scan.bias, energy).all(axis=0)
+    alone = np.where(has_both, np.exp(-((energy / scale / 2) ** 2)), 1)
     variance = np.maximum(fold(scan.bias, curvature.noise**2, energy), curvature.noise.min() ** 2)
     noises = np.maximum(np.sqrt(variance * (1 + alone) / 2), _faintest(traces) / _SIGNIFICANT)
     middle = len(energy) - 1
@@ -131,14 +135,7 @@ def _peaks_at_scale(scan: Traces, energy: np.ndarray, curvature: Curvature) -> l
         peaks: list[Peak] = []
         for place in places[places >= middle]:
             significance = bend[place] / noise[place]
-            # Noise on top of one zero-bias peak makes twins, with no real dip between them.
-            valley = bend[middle : place + 1].min()
-            is_split = valley <= 0 or bend[place] - valley > least[place] / 2
-            if not is_split:
-                if peaks or trace[middle] < trace[middle:][: 2 * (place - middle) + 3].mean():
-                    continue
-                place = middle
-            level = abs(summit(bend, place) - middle) * half_step if is_split else 0.0
+            level = abs(summit(bend, place) - middle) * half_step if place > middle else 0.0
             top = width = np.nan
             if len(tops):
                 index = np.argmin(np.abs(tops - place))
@@ -195,14 +192,11 @@ def _merge(known: list[Peak], coarser: list[Peak]) -> None:
         ]
         if not inside:
             known.append(peak)
-        elif len(inside) == 1 and _places_better(peak, inside[0]):
-            known[known.index(inside[0])] = peak
+        elif len(inside) == 1 and abs((old := inside[0]).energy - peak.energy) < peak.scale:
+            is_faint = old.significance < 2 * _CERTAIN
+            if is_faint and peak.error < old.error:
+                known[known.index(old)] = peak
     known.sort()
-
-
-def _places_better(coarse: Peak, fine: Peak) -> bool:
-    is_same = abs(fine.energy - coarse.energy) < coarse.scale
-    return is_same and coarse.error < fine.error and fine.significance < 2 * _CERTAIN
 
 
 def _one_top(spectrum: Spectrum, row: int) -> list[Peak]:
@@ -211,19 +205,22 @@ def _one_top(spectrum: Spectrum, row: int) -> list[Peak]:
     if not peaks:
         return peaks
     first = peaks[0]
-    blur = max(first.scale, first.energy / 4) / energy[1]
-    trace = scipy.ndimage.gaussian_filter1d(spectrum.folded[row], blur, mode="mirror")
+    # Finer than the scale at which it was found, which may have filled a dip at zero bias.
+    trace = spectrum.smoothed(row, max(first.scale, first.energy) / 4)
     # The foot is the lowest point before the trace climbs above the top again.
     inner = np.searchsorted(energy, first.energy + first.scale)
     top = int(np.argmax(trace[: inner + 1]))
     falling = trace[top : top + np.argmax(np.r_[trace[top:], np.inf] > trace[top])]
-    prominence = trace[top] - falling.min()
-    half_width = energy[top + np.argmax(falling < trace[top] - prominence / 2)]
+    half_width = energy[top + np.argmax(falling < (trace[top] + falling.min()) / 2)]
     # A narrow pair on a broad hump is judged by the fall near it.
-    near = trace[top] - falling[: 4 * inner].min()
-    is_one = first.energy <= 0.45 * half_width and trace[: top + 1].min() > trace[top] - _SAG * near
-    if not is_one or near < _faintest(trace[None])[0, top] * 10:
+    fall = trace[top] - falling[: 4 * inner].min()
+    if first.energy > 0.45 * half_width or fall < 10 * _faintest(trace[None])[0, top]:
         return peaks
+    if trace[top] - trace[: top + 1].min() > _SAG * fall:
+        # Smoothing draws the two peaks of a close pair together.
+        is_close = 0 < first.energy < first.scale
+        place = float(energy[top])
+        return sorted([first._replace(energy=place, top=place), *peaks[1:]]) if is_close else peaks
     width = first.width if first.top == 0 else 2 * float(half_width)
     # Bends further out than this are two levels, even under one top.
     outer = [peak for peak in peaks if peak.energy > _SAME_LEVEL * width]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from majofast.measured.measuring.curvature import scatter, spread
 from majofast.measured.measuring.estimate import Estimate, estimate, field_steps, runs
@@ -13,6 +12,7 @@ from majofast.measured.measuring.traces import Placed
 
 _MIN_FIELDS = 4
 _NEAR_ZERO = 0.02  # meV, the width that 65 mK gives to any peak
+_GROWN = 0.9  # of the usual rise of a zero-bias peak
 _INSIDE = 0.85  # of the gap at zero field
 
 
@@ -32,6 +32,7 @@ class State(Placed):
 class ZeroBiasPeak(NamedTuple):
     """A range of the stepped axis with one peak at zero bias.
 
+    If it fades in or out, twice the errors of `start` and `end` reach to where it is fully grown.
     `height` is the conductance at zero bias and `width` the full width in mV at half prominence:
     each the median over the range, with the scatter as its error.
     """
@@ -67,8 +68,7 @@ def _is_rim(spectrum: Spectrum, row: int, peak: Peak, gap: float) -> bool:
     """Whether the conductance rises up to the peak and then stays, as at what is left of a gap."""
     if peak.energy == 0:
         return False
-    blur = peak.scale / spectrum.energy[1]
-    trace = scipy.ndimage.gaussian_filter1d(spectrum.folded[row], blur, mode="mirror")
+    trace = spectrum.smoothed(row, peak.scale)
     place = min(round(peak.energy / spectrum.energy[1]), len(trace) - 1)
     beyond = trace[place:][spectrum.energy[place:] <= max(2 * peak.energy, gap, spectrum.step)]
     return bool(np.ptp(beyond) < 0.6 * (trace[place] - trace[: place + 1].min()))
@@ -157,18 +157,17 @@ def has_zero_bias_peak(spectrum: Spectrum, gap: float) -> np.ndarray:
 def zero_bias_peaks(spectrum: Spectrum, present: np.ndarray) -> list[ZeroBiasPeak]:
     """Each range of neighbouring traces with a zero-bias peak."""
     field, found = spectrum.position, []
-    steps = field_steps(field)
-    noise = spread(scatter(spectrum.folded)[:, 0])
+    steps, noise = field_steps(field), spread(scatter(spectrum.folded)[:, 0])
     for run in runs(present, field):
-        heights = spectrum.folded[run, 0]
+        traces, places = spectrum.folded[run], field[run]
+        heights = traces[:, 0]
         widths = [np.fmax(p[0].width, 2 * p[0].energy) for p in spectrum.peaks[run]]
-        found.append(
-            ZeroBiasPeak(
-                estimate(field[run][0], steps[run][0] / 2),
-                estimate(field[run][-1], steps[run][-1] / 2),
-                estimate(np.median(heights), max(np.std(heights), noise)),
-                float(heights.max()),
-                estimate(np.median(widths), np.std(widths), spectrum.step / 2),
-            )
+        rises = np.ptp(traces[:, spectrum.energy <= np.median(widths)], axis=1)
+        grown = places[rises >= _GROWN * np.median(rises)]
+        start, end = (
+            estimate(places[k], steps[run][k] / 2, (grown[k] - places[k]) / 2) for k in (0, -1)
         )
+        height = estimate(np.median(heights), max(np.std(heights), noise))
+        width = estimate(np.median(widths), np.std(widths), spectrum.step / 2)
+        found.append(ZeroBiasPeak(start, end, height, float(heights.max()), width))
     return found

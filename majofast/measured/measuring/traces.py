@@ -60,9 +60,8 @@ def traces_of(conductance: "xr.DataArray", coordinate: str | None = None) -> Tra
             f"{name!r} has no trace with {MIN_BIAS_POINTS} or more different biases and "
             f"at most {_MAX_HOLE} missing points in a row."
         )
-    return Traces(
-        "field" if axis == "zeeman" else axis, position[rows][usable], bias, values[usable]
-    )
+    axis = "field" if axis == "zeeman" else axis
+    return Traces(axis, position[rows][usable], bias, values[usable])
 
 
 def _evenly(bias: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,13 +75,8 @@ def _evenly(bias: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarra
     # Rather than lose a trace that stops a little short, give up the biases that it misses.
     firsts, lasts = present.argmax(axis=1), len(bias) - 1 - present[:, ::-1].argmax(axis=1)
     slack = (usual[-1] - usual[0]) // 10
-    is_nearly_whole = (
-        present.any(axis=1) & (firsts <= usual[0] + slack) & (lasts >= usual[-1] - slack)
-    )
-    kept = slice(
-        firsts[is_nearly_whole].max(initial=usual[0]),
-        lasts[is_nearly_whole].min(initial=usual[-1]) + 1,
-    )
+    is_long = present.any(axis=1) & (firsts <= usual[0] + slack) & (lasts >= usual[-1] - slack)
+    kept = slice(firsts[is_long].max(initial=usual[0]), lasts[is_long].min(initial=usual[-1]) + 1)
     bias, values, present = bias[kept], values[:, kept], present[:, kept]
     steps = np.diff(np.unique(bias))
     if len(steps) == len(bias) - 1 and np.ptp(steps) <= 1e-6 * steps[0] and present.all():

@@ -31,9 +31,8 @@ def transport_gap(scan: Traces) -> TransportGap:
     The map's bias offset must have been removed.
     """
     scan = binned(scan)
-    energy = scan.step * np.arange(
-        max(0, int(min(-scan.bias[0], scan.bias[-1]) / scan.step + 1e-6)) + 1
-    )
+    reach = max(0, min(-scan.bias[0], scan.bias[-1]))
+    energy = scan.step * np.arange(int(reach / scan.step + 1e-6) + 1)
     spline = scipy.interpolate.make_interp_spline(scan.bias, scan.conductance, k=1, axis=1)
     odd = (spline(energy) - spline(-energy)) / 2
     gap, error = np.full((2, len(odd)), np.nan)

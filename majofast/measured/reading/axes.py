@@ -10,13 +10,13 @@ from majofast.errors import InputError
 from majofast.measured import units
 from majofast.measured.data import MIN_BIAS_POINTS
 from majofast.measured.reading import sweeps
-from majofast.measured.reading.columns import Column, list_columns, named_column, names_a_role
+from majofast.measured.reading.columns import Column, list_columns, names_a_role
 from majofast.measured.reading.roles import Roles, span
 
 # If several columns step together, the first of these kinds names the axis.
 _KINDS = ("gate", "angle", "temperature", "setting")
 _NO_AXES = ("repeat", "conductance", "differential resistance", "lock-in", "bias")
-_RAMPED = 0.5  # of a column's steps
+_RAMPED = 0.5  # the evenness of a set value, which nothing that is measured reaches
 _DRIFT = 5e-4  # tesla; a magnet's reading wanders by less
 
 
@@ -64,16 +64,16 @@ def _refuse_other_drives(roles: Roles) -> None:
     if any(_evenness(c) > least and not _is_current(c) and not c.is_logged for c in biases):
         return
     named = roles.named("bias")
-    has_resistance = any(c.claim("differential resistance") is not None for c in roles.columns)
+    has_resistance = any(c.may_be("differential resistance") for c in roles.columns)
     for column in named or roles.columns:
-        is_driven = column in biases or column.claim("bias") is not None or _is_ramped(column)
+        is_driven = column in biases or column.may_be("bias") or _evenness(column) > _RAMPED
         is_driven |= has_resistance and not biases
-        if _is_current(column) and column.varies and is_driven and column.claim("field") is None:
+        if _is_current(column) and column.varies and is_driven and not column.may_be("field"):
             raise InputError(
                 f"it is biased by a current, {column.label!r}, as a Josephson junction is. "
                 "majofast measures dI/dV against a bias voltage, and has no use for it."
             )
-        if column.unit.endswith("Hz") and _is_ramped(column) and (named or not biases):
+        if column.unit.endswith("Hz") and _evenness(column) > _RAMPED and (named or not biases):
             raise InputError(
                 f"it sweeps a frequency, {column.label!r}, and no bias voltage. majofast measures "
                 "dI/dV, and has no use for it."
@@ -83,39 +83,33 @@ def _refuse_other_drives(roles: Roles) -> None:
 def _is_known(column: Column) -> bool:
     """Whether its name says that it is something other than a bias."""
     others = ("field", "gate", "conductance", "differential resistance", "resistance")
-    return column.axis_kind != "setting" or any(column.claim(role) is not None for role in others)
+    return column.axis_kind != "setting" or column.may_be(*others)
 
 
 def _is_current(column: Column) -> bool:
     if column.unit:
-        return units.canonical_unit(column.unit) in units.AMPERE_PER_UNIT
+        return column.is_in(units.AMPERE_PER_UNIT)
     return column.words.startswith(("ibias", "i bias", "bias current", "current bias"))
-
-
-def _is_ramped(column: Column) -> bool:
-    """Whether it goes from point to point in equal steps, as nothing that is measured does."""
-    return _evenness(column) > _RAMPED
 
 
 def _evenness(column: Column) -> float:
     """The share of its steps that repeat the one before."""
-    steps = np.diff(_values(column)[np.isfinite(_values(column))])
+    steps = np.diff(column.finite.real)
     return np.count_nonzero(np.abs(np.diff(steps)) < 0.01 * np.abs(steps[1:])) / max(len(steps), 1)
 
 
 def _is_smooth(column: Column) -> bool:
     """False for the reading of a value that is held fixed."""
-    values = _values(column)[np.isfinite(_values(column))]
-    return column.varies and bool(np.var(np.diff(values)) < np.var(values))
+    return column.varies and bool(np.var(np.diff(column.finite)) < np.var(column.finite))
 
 
 def _plane(roles: Roles) -> list[Axis]:
     """Two gates, or a gate and the field, if there is about one point at each pair of values."""
     named = [*roles.named("gate"), *roles.named("axis")]
-    fields = roles.named("field") or roles.candidates("field")
-    gates = [column for column in roles.unused if column.claim("gate") is not None]
+    fields = roles.best("field")
+    gates = [column for column in roles.unused if column.may_be("gate")]
     columns = [column for column in dict.fromkeys([*named, *fields, *gates]) if column.varies]
-    points = {column: sweeps.set_points(_values(column)) for column in columns}
+    points = {column: sweeps.set_points(column.points) for column in columns}
     for first, second in combinations(columns, 2):
         pairs = len(np.unique(points[first] + 1j * points[second]))
         is_grid = _splits(points[first], points[second]) or _splits(points[second], points[first])
@@ -135,7 +129,7 @@ def _slow_axis(roles: Roles, bias: np.ndarray) -> Axis | None:
     points = np.flatnonzero(np.isfinite(bias))
     traces = np.split(points, sweeps.sweep_starts(bias[points], np.zeros(len(points)))[1:])
     named = [*roles.named("axis"), *roles.named("gate")]
-    fields = [c for c in roles.named("field") or roles.candidates("field") if c not in named]
+    fields = [c for c in roles.best("field") if c not in named]
     # A spoilt cell in an axis is reported, unless a sound column holds the same.
     for group in (fields, [c for c in roles.unused if c.axis_kind == "gate"]):
         if all(column.fault for column in group):
@@ -149,10 +143,10 @@ def _slow_axis(roles: Roles, bias: np.ndarray) -> Axis | None:
         swept = [column for column in swept if _is_stepped(column, bias, traces)]
     # A field that only follows another axis, as its components follow an angle, is none itself.
     leaders = named or [column for column in stepped if column.axis_kind == "angle"]
-    if swept and all(_spans(_values(leader), _values(swept[0])) for leader in leaders):
+    if swept and all(_spans(leader.points, swept[0].points) for leader in leaders):
         return Axis("field", *roles.field())
-    for fixed in (c for c in fields if c not in swept and np.isfinite(c.values).any()):
-        roles.notes.append(f"{fixed.label!r} stays near {np.nanmedian(_values(fixed)):.4g}.")
+    for fixed in (c for c in fields if c not in swept and c.finite.size):
+        roles.notes.append(f"{fixed.label!r} stays near {np.nanmedian(fixed.points):.4g}.")
 
     column = next((c for c in (*leaders, *stepped) if c.varies or c.fault), None)
     if column is None and len(traces) <= 2:
@@ -174,9 +168,8 @@ def _slow_axis(roles: Roles, bias: np.ndarray) -> Axis | None:
 
 def _rank(column: Column, bias: np.ndarray) -> tuple[bool, int, float]:
     """Exact set points come first, then the likelier kind, and then the inner of two loops."""
-    values = _values(column)
-    loops = sweeps.travel(values[np.isfinite(values)])
-    return not _splits(values, bias), _KINDS.index(column.axis_kind), -loops
+    loops = sweeps.travel(column.finite.real)
+    return not _splits(column.points, bias), _KINDS.index(column.axis_kind), -loops
 
 
 def _held(values: ArrayLike, traces: list[np.ndarray], count: int) -> np.ndarray:
@@ -188,17 +181,16 @@ def _held(values: ArrayLike, traces: list[np.ndarray], count: int) -> np.ndarray
 
 def _outer_axis(roles: Roles, slow: Axis, bias: Axis) -> list[Axis]:
     """The column at each of whose values a whole map was taken, if there is one."""
-    keys = [key for key in (roles.layout.gate, roles.layout.axis) if key is not None]
-    named = [c for key in keys if (c := named_column(roles.columns, key, "gate")) in roles.unused]
-    found = [column for column in named if column.varies] or [
+    named = [*roles.picked("gate"), *roles.picked("axis")]
+    found = [column for column in named if column.varies and column in roles.unused] or [
         column
         for column in roles.unused
         if _may_be_an_axis(column)
         and (_is_smooth(column) or not column.is_logged)
-        and all(_splits(_values(column), axis.values) for axis in (slow, bias))
+        and all(_splits(column.points, axis.values) for axis in (slow, bias))
     ]
     found.sort(key=lambda column: _KINDS.index(column.axis_kind))
-    points = [sweeps.set_points(_values(column)) for column in found]
+    points = [sweeps.set_points(column.points) for column in found]
     # Gates that move together are one axis.
     if any(not _go_together(points[0], other) for other in points[1:]):
         raise InputError(
@@ -210,19 +202,13 @@ def _outer_axis(roles: Roles, slow: Axis, bias: Axis) -> list[Axis]:
 
 def _axis(roles: Roles, column: Column) -> Axis:
     roles.take([column])
-    key = roles.layout.gate
-    is_named_gate = key is not None and named_column(roles.columns, key, "gate") is column
-    kind = "gate" if is_named_gate else column.axis_kind
+    kind = "gate" if column in roles.picked("gate") else column.axis_kind
     if kind == "setting" and not column.unit and not roles.layout.axis:
         advice = f"{column.label!r} is stepped. If it is a magnetic field, give `field_unit`."
         (roles.faults if roles.faults else roles.notes).append(advice)
     if names_a_role(column.unit) and not units.is_unit(column.unit):  # as in "dac12 (BG)"
-        return Axis(kind, _values(column), "", column.label)
-    return Axis(kind, _values(column), column.unit, column.name)
-
-
-def _values(column: Column) -> np.ndarray:
-    return np.asarray(column.values.real, float).ravel()
+        return Axis(kind, column.points, "", column.label)
+    return Axis(kind, column.points, column.unit, column.name)
 
 
 def _may_be_an_axis(column: Column) -> bool:
@@ -232,26 +218,23 @@ def _may_be_an_axis(column: Column) -> bool:
 
 def _is_swept_field(column: Column, bias: np.ndarray) -> bool:
     tesla = units.conversion(column.unit, units.TESLA_PER_UNIT) or np.inf
-    return column.varies and (
-        tesla * span(column.values) > _DRIFT or _splits(_values(column), bias)
-    )
+    return column.varies and (tesla * span(column.values) > _DRIFT or _splits(column.points, bias))
 
 
 def _is_stepped(column: Column, bias: np.ndarray, traces: list[np.ndarray]) -> bool:
     """Whether a whole trace lies at each of its values, or it holds still during each trace."""
     if not _may_be_an_axis(column):
         return False
-    values = _values(column)
+    values = column.points
     if not column.is_logged and _splits(values, bias):
         return True
     parts = (values[trace] for trace in traces[:: max(1, len(traces) // 200)])
     quartiles = [np.nanquantile(p, [0.25, 0.5, 0.75]) for p in parts if np.isfinite(p).any()]
     low, middle, high = np.reshape(quartiles, (-1, 3)).T
     # A column with no telling name may be the signal.
-    is_unknown = column.axis_kind == "setting" and column.claim("field") is None
-    return len(middle) > 1 and np.median(high - low) < (0.01 if is_unknown else 0.2) * np.ptp(
-        middle
-    )
+    is_unknown = column.axis_kind == "setting" and not column.may_be("field")
+    share = 0.01 if is_unknown else 0.2
+    return len(middle) > 1 and np.median(high - low) < share * np.ptp(middle)
 
 
 def _splits(values: np.ndarray, inner: np.ndarray) -> bool:

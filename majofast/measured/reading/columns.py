@@ -1,7 +1,7 @@
 """The form that every lab file is read into, named columns of one shape, and what names mean."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -69,10 +69,19 @@ class Column:
     fault: str = ""
     measurement: int = 0
 
+    @property
+    def points(self) -> np.ndarray:
+        """The real values, in one row."""
+        return np.asarray(self.values.real, float).ravel()
+
+    @property
+    def finite(self) -> np.ndarray:
+        return self.values[np.isfinite(self.values)]
+
     @cached_property
     def varies(self) -> bool:
-        finite = self.values[np.isfinite(self.values)]
-        return bool(finite.size and (finite != finite[0]).any())
+        finite = self.finite
+        return bool((finite != finite[:1]).any())
 
     @property
     def words(self) -> str:
@@ -86,14 +95,12 @@ class Column:
     @property
     def axis_kind(self) -> str:
         """What the column would be as an axis other than the field and the bias."""
-        unit = canonical_unit(self.unit)
-        if unit in OF_TEMPERATURE or re.search(r"\btemp", self.words):
+        if self.is_in(OF_TEMPERATURE) or re.search(r"\btemp", self.words):
             return "temperature"
-        if re.search(r"\b(?:angle|theta|phi)\b", self.words) or (
-            unit in OF_ANGLE and "phase" not in self.words
-        ):
+        is_turn = self.is_in(OF_ANGLE) and "phase" not in self.words
+        if is_turn or re.search(r"\b(?:angle|theta|phi)\b", self.words):
             return "angle"
-        return "setting" if self.claim("gate") is None else "gate"
+        return "gate" if self.may_be("gate") else "setting"
 
     def claim(self, role: str) -> int | None:
         """How plainly the column's names claim `role`: 0 is the plainest, None is no claim."""
@@ -104,6 +111,16 @@ class Column:
         purpose = self.unit if has_purpose and role in ("field", "bias", "gate") else ""
         ranks = [claims(name, role) for name in (self.name, self.long_name, purpose)]
         return min((rank for rank in ranks if rank is not None), default=None)
+
+    def may_be(self, *roles: str) -> bool:
+        return any(self.claim(role) is not None for role in roles)
+
+    def is_in(self, units: Collection[str]) -> bool:
+        return canonical_unit(self.unit) in units
+
+    def is_called(self, key: str | int, spelled: Callable[[str], str] = str.casefold) -> bool:
+        names = filter(None, (self.name, self.label, self.long_name))
+        return spelled(" ".join(str(key).split())) in map(spelled, names)
 
 
 def make_column(
@@ -141,18 +158,11 @@ def list_columns(columns: Sequence[Column]) -> str:
 
 def named_column(columns: Sequence[Column], key: str | int, argument: str) -> Column:
     """The column that the user named, by one of its names or by its number from 1."""
-    wanted = " ".join(str(key).split())
     for spelled in (str, str.casefold):
-        matches = [
-            column
-            for column in columns
-            if wanted
-            and spelled(wanted) in map(spelled, (column.name, column.label, column.long_name))
-        ]
-        if len(matches) == 1:
+        if len(matches := [column for column in columns if column.is_called(key, spelled)]) == 1:
             return matches[0]
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(columns):
-        return columns[int(wanted) - 1]
+    if str(key).strip().isdecimal() and 1 <= int(key) <= len(columns):
+        return columns[int(key) - 1]
     raise InputError(
         f"`{argument}` {key!r} does not pick out one column. Give a name or a number from "
         f"{list_columns(columns)}."

@@ -63,7 +63,9 @@ def grid_points(
     axis, lines = _on_one_axis(fast, signals, parts)
     lines[:, _never_written(lines[0])] = np.nan
     if lag := sweeps.find_lag(lines[0], ways := np.sign([fast[p][-1] - fast[p][0] for p in parts])):
-        _shift(lines, lag * ways)
+        index = np.arange(len(axis))
+        for signal, line in np.ndindex(lines.shape[:2]):
+            lines[signal, line] = np.interp(index + lag * ways[line], index, lines[signal, line])
         notes.append(
             f"The {names[int(bias_is_fast)]} was swept up and down in turn. "
             f"A lag of {lag:.2g} step(s) is removed."
@@ -133,20 +135,11 @@ def _on_one_axis(
 def _never_written(lines: np.ndarray) -> np.ndarray:
     """The zeros of a stopped run: they fill the last lines, and no measured value is exactly 0."""
     zero = lines == 0
-    at_ends = (
-        np.logical_and.accumulate(zero, 1) | np.logical_and.accumulate(zero[:, ::-1], 1)[:, ::-1]
-    )
+    at_ends = zero.cumprod(axis=1) | zero[:, ::-1].cumprod(axis=1)[:, ::-1]
     counts = zero.sum(axis=1)
     begun = np.sum((counts > 0) & (counts < zero.shape[1]))
     is_stopped = max(counts[[0, -1]]) > 3 and begun <= 1 and np.array_equal(zero, at_ends)
     return zero & (is_stopped and not zero.all())
-
-
-def _shift(lines: np.ndarray, steps: np.ndarray) -> None:
-    index = np.arange(lines.shape[2])
-    for signal in lines:
-        for line, step in zip(signal, steps, strict=True):
-            line[:] = np.interp(index + step, index, line)
 
 
 def _average_repeats(

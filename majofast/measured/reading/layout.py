@@ -141,6 +141,11 @@ class Layout:
         if self.energy and (self.bias or self.conductance):
             raise InputError("Give `energy` for a curve, or `bias` and `conductance` for a map.")
 
+    def keys_of(self, role: str) -> list[Key]:
+        """The names or numbers of the columns that are given for a role."""
+        keys = getattr(self, role)
+        return [] if keys is None else [keys] if np.ndim(keys) == 0 else list(keys)
+
     def at_end(self, name: str, side: str) -> float | None:
         """A setting of the circuit, for the side "l" or "r", or "" if that is not known."""
         value = getattr(self, name)

@@ -1,7 +1,7 @@
 """The Dataset of conductance maps: making it from columns, and joining two ends."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from majofast.measured.reading.axes import Axis, find_axes
 from majofast.measured.reading.columns import check_size
 from majofast.measured.reading.gridding import grid_points
 from majofast.measured.reading.roles import Roles
-from majofast.measured.reading.signals import Signal, differentiate, read_signals
+from majofast.measured.reading.signals import as_conductance, read_signals
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -36,27 +36,18 @@ def maps_of(roles: Roles) -> "xr.Dataset":
     values = np.array([signal.values for signal in signals])
 
     def one_map(points: np.ndarray | slice) -> xr.Dataset:
-        names = (slow.kind, fast.kind)
-        grid = grid_points(
-            slow.values[points],
-            fast.values[points],
-            values[:, points],
-            names,
-            roles.layout.field_sweep,
-        )
+        chosen = slow.values[points], fast.values[points], values[:, points]
+        grid = grid_points(*chosen, (slow.kind, fast.kind), roles.layout.field_sweep)
         roles.notes += grid.notes
         variables = {
             signal.end or UNPLACED: (
                 (SLOW, FAST),
-                _conductance(signal, matrix, grid.bias, roles.notes),
+                as_conductance(signal, matrix, grid.bias, roles.notes),
                 {"units": signal.unit, "long_name": signal.label},
             )
             for signal, matrix in zip(signals, grid.values, strict=True)
         }
-        coords = {
-            SLOW: _coordinate(SLOW, grid.field, slow),
-            FAST: _coordinate(FAST, grid.bias, fast),
-        }
+        coords = _coordinate(SLOW, grid.field, slow) | _coordinate(FAST, grid.bias, fast)
         return xr.Dataset(variables, coords)
 
     if not outer:
@@ -75,12 +66,12 @@ def maps_of(roles: Roles) -> "xr.Dataset":
     # Beside a field, a voltage with no telling name is a gate's.
     is_gate = outer[0].kind == "setting" and slow.kind == "field"
     axis = outer[0]._replace(kind="gate") if is_gate else outer[0]
-    return stacked.assign_coords({OUTER: _coordinate(OUTER, steps[begun], axis)})
+    return stacked.assign_coords(_coordinate(OUTER, steps[begun], axis))
 
 
-def _coordinate(dim: str, values: np.ndarray, axis: Axis) -> tuple[str, np.ndarray, dict[str, str]]:
+def _coordinate(dim: str, values: np.ndarray, axis: Axis) -> dict[str, Any]:
     names = {"long_name": axis.name} if axis.name else {}
-    return dim, values, {"kind": axis.kind, "units": axis.unit, **names}
+    return {dim: (dim, values, {"kind": axis.kind, "units": axis.unit, **names})}
 
 
 def with_named_axes(data: "xr.Dataset") -> "xr.Dataset":
@@ -91,23 +82,8 @@ def with_named_axes(data: "xr.Dataset") -> "xr.Dataset":
             names[dim] = f"{kind}2" if kind in names.values() else kind
         else:
             data = data.squeeze(dim, drop=True)
-    data = data.rename(names)
-    return (
-        data.transpose(..., "field", "bias", missing_dims="ignore")
-        if "field" in data.dims
-        else data
-    )
-
-
-def _conductance(
-    signal: Signal, values: np.ndarray, bias: np.ndarray, notes: list[str]
-) -> np.ndarray:
-    if signal.is_current:
-        values = differentiate(values, bias, signal)
-    if signal.end not in NONLOCAL and np.nansum(values) < 0:
-        notes.append(f"{signal.label!r} gives a negative local conductance; its sign is turned.")
-        return -values
-    return values
+    last = ("field", "bias") if "field" in names.values() else ()
+    return data.rename(names).transpose(..., *last, missing_dims="ignore")
 
 
 def regrid(maps: Sequence["xr.Dataset"]) -> list["xr.Dataset"]:

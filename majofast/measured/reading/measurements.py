@@ -14,12 +14,10 @@ def measurements(columns: list[Column], layout: Layout) -> list[tuple[list[Colum
     groups = [list(group) for _, group in groupby(columns, lambda column: column.measurement)]
     if len(groups) == 1:
         return [(columns, layout)]
-    keys = layout.conductance or []
-    keys = [keys] if isinstance(keys, Key) else keys
-    found = []
+    keys, found = layout.keys_of("conductance"), []
     for group in groups:
         if layout.bias is None:
-            has_bias = any(column.claim("bias") is not None and column.varies for column in group)
+            has_bias = any(column.may_be("bias") and column.varies for column in group)
         else:
             has_bias = _holds(group, layout.bias)
         own = [key for key in keys if _holds(group, key)]
@@ -38,5 +36,4 @@ def measurements(columns: list[Column], layout: Layout) -> list[tuple[list[Colum
 
 
 def _holds(group: list[Column], key: Key) -> bool:
-    names = (name for column in group for name in (column.name, column.label, column.long_name))
-    return str(key).casefold() in map(str.casefold, names)
+    return any(column.is_called(key) for column in group)

@@ -13,7 +13,7 @@ from majofast.measured import units
 from majofast.measured.data import MIN_BIAS_POINTS
 from majofast.measured.reading import sweeps
 from majofast.measured.reading.columns import Column, list_columns, named_column, side_in
-from majofast.measured.reading.layout import Key, Layout
+from majofast.measured.reading.layout import Layout
 
 _COMPONENT = re.compile(r"(?:^| |b|field)(x|y|z|par|perp|ip|oop)(?:allel|endicular|field)?\b")
 _UNITS = {
@@ -41,11 +41,16 @@ class Roles:
     def unused(self) -> list[Column]:
         return [column for column in self.columns if column not in self.used]
 
-    def named(self, role: str) -> list[Column]:
+    def picked(self, role: str) -> list[Column]:
         """The columns that the layout names for a role."""
-        keys = getattr(self.layout, role)
-        keys = [] if keys is None else [keys] if isinstance(keys, Key | np.integer) else keys
-        chosen = [named_column(self.columns, key, role) for key in keys]
+        return [named_column(self.columns, key, role) for key in self.layout.keys_of(role)]
+
+    def best(self, role: str) -> list[Column]:
+        return self.named(role) or self.candidates(role)
+
+    def named(self, role: str) -> list[Column]:
+        """Those that are `picked`, which must have no other role."""
+        chosen = self.picked(role)
         if len({*chosen, *self.used}) < len(chosen) + len(self.used):
             raise InputError(f"`{role}` names a column that already has a role.")
         return chosen
@@ -55,7 +60,7 @@ class Roles:
         for column in columns:
             if column.fault:
                 raise InputError(f"in column {column.label!r}, {column.fault}.")
-            if not np.isfinite(column.values).any():
+            if not column.finite.size:
                 raise InputError(f"column {column.label!r} holds no numbers.")
         self.used += columns
         return columns
@@ -92,7 +97,7 @@ class Roles:
 
     def field(self) -> tuple[np.ndarray, str]:
         """The field at each point, and its unit: T, or meV for a Zeeman energy."""
-        columns = self.named("field") or self.candidates("field")
+        columns = self.best("field")
         columns = [column for column in columns if not column.fault] or columns[:1]
         if len(columns) > 1:
             columns = self._field_columns(columns)
@@ -101,7 +106,7 @@ class Roles:
         if (kind := columns[0].axis_kind) != "setting":
             raise InputError(f"{columns[0].label!r} is the {kind}. Leave out `field` and its unit.")
         parts = np.array([self._converted(column, "field") for column in self.take(columns)])
-        is_magnetic = self._unit(columns[0], "field") not in units.MEV_PER_UNIT
+        is_magnetic = not units.conversion(self.unit(columns[0], "field"), units.MEV_PER_UNIT)
         if not is_magnetic and self.layout.g_factor is not None:
             self.notes.append("The field is a Zeeman energy already; the g-factor is unused.")
         field = parts[0] if len(parts) == 1 else self._magnitude(parts, columns)
@@ -109,13 +114,13 @@ class Roles:
 
     def bias_columns(self) -> list[Column]:
         """The best claims to the bias. A map may also be over energy."""
-        return self.named("bias") or self.candidates("bias") or self.candidates("energy")
+        return self.best("bias") or self.candidates("energy")
 
     def bias(self) -> np.ndarray:
         """The bias at each point in mV."""
         [column] = self.take([self._set_value(self.bias_columns(), "bias")])
         least = 0.1 * span(column.values)
-        swept = [c for c in self.unused if c.claim("bias") is not None and span(c.values) > least]
+        swept = [c for c in self.unused if c.may_be("bias") and span(c.values) > least]
         if len({side_in(each.words) for each in (column, *swept)} - {""}) == 1:
             self.biased_side = side_in(column.words)
         bias = self._converted(column, "bias")
@@ -140,25 +145,22 @@ class Roles:
         levels = self.candidates("energy")
         if not levels:
             return False
-        fields = self.named("field") or self.candidates("field")
+        fields = self.best("field")
         if not any(column.varies or column.fault for column in fields):
-            return not any(column.claim("conductance") is not None for column in self.columns)
-        field = fields[0].values.real.ravel()
-        values = (self.candidates("bias") or levels)[0].values.real.ravel()
-        values = values[np.isfinite(values)]
+            return not any(column.may_be("conductance") for column in self.columns)
+        field, values = fields[0].points, (self.candidates("bias") or levels)[0].finite.real
         if len(values) < 2 * MIN_BIAS_POINTS or sum(c.varies for c in self.unused) < 3:
             return True
         if len(np.unique(field)) <= len(field) / MIN_BIAS_POINTS:
             return False
         # With a field that is read back, a map still sweeps through zero bias again and again.
         count = len(sweeps.sweep_starts(values, np.zeros(len(values))))
-        return not (
-            3 <= count <= len(values) / MIN_BIAS_POINTS and values.min() < -values.max() / 5
-        )
+        is_repeated = 3 <= count <= len(values) / MIN_BIAS_POINTS
+        return not (is_repeated and values.min() < -values.max() / 5)
 
     def _select(self, name: str, value: float) -> None:
         column = named_column(self.columns, name, "select")
-        points = sweeps.set_points(column.values.real.astype(float).ravel())
+        points = sweeps.set_points(column.points)
         values = np.unique(points[np.isfinite(points)])
         steps = np.diff(values)
         slack = 0.2 * steps.min() if len(steps) else 1e-3 * np.abs(values).max(initial=0)
@@ -217,8 +219,8 @@ class Roles:
             return min(columns, key=lambda column: len(np.unique(column.values)))
         return columns[0]
 
-    def _unit(self, column: Column, role: str) -> str:
-        return units.canonical_unit(getattr(self.layout, f"{role}_unit") or column.unit)
+    def unit(self, column: Column, role: str) -> str:
+        return getattr(self.layout, f"{role}_unit") or column.unit
 
     def scaled(self, column: Column, role: str, notes: list[str]) -> np.ndarray:
         """The column's values times the layout's factor, with a note on what the layout changed."""
@@ -233,11 +235,8 @@ class Roles:
         """In tesla for a magnetic field, and otherwise in meV."""
         if np.iscomplexobj(column.values):
             raise InputError(f"the {role} column {column.label!r} holds complex numbers.")
-        unit, written = (
-            self._unit(column, role),
-            getattr(self.layout, f"{role}_unit") or column.unit,
-        )
-        if unit not in _UNITS[role]:
+        written = self.unit(column, role)
+        if (unit := units.canonical_unit(written)) not in _UNITS[role]:
             stated = f"no known unit, only {written!r}" if unit else "no unit"
             known = "T, mT, G, meV or ueV" if role == "field" else "eV, meV, ueV, V, mV or uV"
             other = " If it is no magnetic field, name it with `axis`." if role == "field" else ""

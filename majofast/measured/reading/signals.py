@@ -72,10 +72,17 @@ def read_signals(roles: Roles, bias: np.ndarray | None) -> list[Signal]:
     return sorted(signals, key=lambda signal: (signal.end in NONLOCAL, signal.end))
 
 
-def differentiate(current: np.ndarray, bias: np.ndarray, signal: Signal) -> np.ndarray:
-    """dI/dV along the last axis, in e²/h if the current's unit is known."""
-    slope = np.gradient(current, bias, axis=-1)
-    return slope * 1e-6 * units.KLITZING if signal.unit == QUANTA else slope
+def as_conductance(
+    signal: Signal, values: np.ndarray, bias: np.ndarray, notes: list[str]
+) -> np.ndarray:
+    """The signal's map as dI/dV, in e²/h if its unit is known."""
+    if signal.is_current:
+        factor = 1e-6 * units.KLITZING if signal.unit == QUANTA else 1.0
+        values = factor * np.gradient(values, bias, axis=-1)
+    if signal.end not in NONLOCAL and np.nansum(values) < 0:
+        notes.append(f"{signal.label!r} gives a negative local conductance; its sign is turned.")
+        return -values
+    return values
 
 
 def is_differential(column: Column) -> bool:
@@ -85,26 +92,23 @@ def is_differential(column: Column) -> bool:
 
 
 def _kind(column: Column) -> str:
-    unit = units.canonical_unit(column.unit)
-    named = [kind for kind in _KINDS if kind != "unnamed" and column.claim(kind) is not None]
-    if unit in units.QUANTA_PER_UNIT:
+    named = [kind for kind in _KINDS if kind != "unnamed" and column.may_be(kind)]
+    if column.is_in(units.QUANTA_PER_UNIT):
         return "conductance"
-    if unit in units.OHM_PER_UNIT:
+    if column.is_in(units.OHM_PER_UNIT):
         is_differential = {"differential resistance", "lock-in"} & set(named)
         return "differential resistance" if is_differential else "resistance"
-    if unit in units.MEV_PER_UNIT and column.words in ("x", "y", "r"):
+    if column.is_in(units.MEV_PER_UNIT) and column.words in ("x", "y", "r"):
         return "lock-in"
-    if unit in units.AMPERE_PER_UNIT and not named:
+    if column.is_in(units.AMPERE_PER_UNIT) and not named:
         return "current"
     return named[0] if named else "unnamed"
 
 
 def _candidates(roles: Roles) -> list[Column]:
     def is_free(column: Column) -> bool:
-        has_role = any(
-            column.claim(role) is not None for role in ("field", "bias", "gate", "repeat")
-        )
-        is_voltage = units.canonical_unit(column.unit) in units.MEV_PER_UNIT
+        has_role = column.may_be("field", "bias", "gate", "repeat")
+        is_voltage = column.is_in(units.MEV_PER_UNIT)
         is_signal = _kind(column) in ("conductance", "differential resistance")
         return not has_role or (is_signal and not is_voltage)
 
@@ -136,7 +140,7 @@ def _in_phase(columns: list[Column]) -> list[Column]:
 
 def _structure(column: Column) -> float:
     """The covariance of neighbouring points, to which white noise adds nothing."""
-    values = column.values.real[np.isfinite(column.values)]
+    values = column.finite.real
     values = values - values.mean() if values.size else values
     return float(values[1:] @ values[:-1])
 
@@ -162,8 +166,8 @@ def _end(column: Column, biased: str) -> str:
 
 def _signal(roles: Roles, column: Column, end: str, bias: np.ndarray | None) -> Signal:
     layout, notes, label = roles.layout, roles.notes, repr(column.label)
-    unit = layout.conductance_unit or column.unit
-    kind = _kind(Column(column.label, column.name, unit, column.values, column.long_name))
+    unit = roles.unit(column, "conductance")
+    kind = _kind(replace(column, unit=unit))
     if calibrated := _calibration(roles, unit, end, kind):
         notes.append(f"{label} is converted with the circuit's gain and excitation.")
         scale, unit, kind = calibrated

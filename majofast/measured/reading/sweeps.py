@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from majofast.measured.measuring.estimate import summit
+
 _MAX_LAG = 8  # steps between a sweep up and a sweep down
 
 
@@ -81,6 +83,5 @@ def find_lag(lines: np.ndarray, directions: np.ndarray) -> float:
     # Levels that move with the field match equally well when shifted either way; a lag does not.
     if best in (0, 2 * reach) or mismatch[best] > 0.9 * mismatch[::-1][best]:
         return 0.0
-    before, least, after = mismatch[best - 1 : best + 2]
-    fraction = (before - after) / (2 * (before - 2 * least + after))
+    fraction = summit(-mismatch, best) - best
     return float(shifts[best] + (fraction if abs(fraction) > 0.25 else 0.0)) / 2

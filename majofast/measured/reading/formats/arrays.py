@@ -4,10 +4,12 @@ import math
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from majofast.errors import InputError
 from majofast.measured.reading.columns import Column, check_size, make_column, names_a_role
@@ -30,23 +32,21 @@ def read_npz(path: Path, layout: Layout) -> list[Column]:
     with zipfile.ZipFile(path) as archive:
         for member in archive.namelist():
             with archive.open(member) as stream:
-                is_first_version = np.lib.format.read_magic(stream) == (1, 0)
-                header = np.lib.format.read_array_header_2_0
-                if is_first_version:
-                    header = np.lib.format.read_array_header_1_0
+                is_first_version = npy.read_magic(stream) == (1, 0)
+                header = (
+                    npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+                )
                 shape, _, dtype = header(stream)
                 if dtype.hasobject:  # pickled notes, which loading would run
                     continue
                 _check_room(arrays, math.prod(shape))
                 stream.seek(0)
-                arrays.update(
-                    numeric_arrays(member.removesuffix(".npy"), np.lib.format.read_array(stream))
-                )
+                arrays.update(numeric_arrays(member.removesuffix(".npy"), npy.read_array(stream)))
     return array_columns(arrays, layout)
 
 
 def read_npy(path: Path, layout: Layout) -> list[Column]:
-    values = np.lib.format.open_memmap(path, mode="r")
+    values = npy.open_memmap(path, mode="r")
     check_size(values.size)
     return array_columns(dict(numeric_arrays("", np.array(values))), layout)
 
@@ -125,17 +125,14 @@ def _spread(column: Column, shape: tuple[int, ...], layout: Layout) -> Column:
     else:
         axis = fitting[0 if layout.rows and _is_first(column, layout.rows, layout) else -1]
         values = values.reshape([-1 if index == axis else 1 for index in range(len(shape))])
-    return Column(column.label, column.name, column.unit, np.broadcast_to(values, shape), "", fault)
+    return replace(column, values=np.broadcast_to(values, shape), fault=fault)
 
 
 def _is_first(column: Column, rows: str, layout: Layout) -> bool:
     """Whether the column has the role `rows`."""
     if (key := getattr(layout, rows)) is not None and not str(key).isdecimal():
-        return key in (column.name, column.label)
+        return column.is_called(key)
     if rows == "bias":
-        return (
-            column.claim("field") is None
-            and column.axis_kind == "setting"
-            and layout.field not in (column.name, column.label)
-        )
-    return column.claim("bias") is None if rows == "axis" else column.claim(rows) is not None
+        is_field = column.may_be("field") or column.is_called(layout.field or "")
+        return not is_field and column.axis_kind == "setting"
+    return not column.may_be("bias") if rows == "axis" else column.may_be(rows)

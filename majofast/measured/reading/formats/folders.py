@@ -35,17 +35,11 @@ def read_folder(folder: Path, layout: Layout) -> list[Column]:
         if [c.label for c in files[-1]] != [c.label for c in files[0]]:
             raise InputError(f"{path.name} has other columns than {paths[0].name}. Move one away.")
         check_size(points := points + files[-1][0].values.size)
-    joined = [
-        replace(
-            parts[0],
-            values=np.concatenate([part.values.ravel() for part in parts]),
-            fault=next(
-                (f"in {p.name}, {c.fault}" for p, c in zip(paths, parts, strict=True) if c.fault),
-                "",
-            ),
-        )
-        for parts in zip(*files, strict=True)
-    ]
+    joined = []
+    for parts in zip(*files, strict=True):
+        faults = (f"in {p.name}, {c.fault}" for p, c in zip(paths, parts, strict=True) if c.fault)
+        values = np.concatenate([part.values.ravel() for part in parts])
+        joined.append(replace(parts[0], values=values, fault=next(faults, "")))
     sizes = [columns[0].values.size for columns in files]
     named = _settings([path.stem for path in paths])
     return joined + [replace(column, values=column.values.repeat(sizes)) for column in named]

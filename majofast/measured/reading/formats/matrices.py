@@ -119,21 +119,16 @@ def _axis_labels(corner: str, labels: Sequence[str]) -> tuple[str, str]:
     """Those of the stepped axis and of the bias; or of two other axes, if the corner names them."""
     parts = [part.strip() for part in _LABEL_BREAK.split(corner)]
     columns = [make_column(part, np.empty(0)) for part in parts if part and not is_number(part)]
-    stepped = [
-        c for c in columns if all(c.claim(role) is None for role in ("bias", "energy", *_SIGNALS))
-    ]
-    known = [c.label for c in stepped if c.axis_kind != "setting" or c.claim("field") is not None]
+    stepped = [c for c in columns if not c.may_be("bias", "energy", *_SIGNALS)]
+    known = [c.label for c in stepped if c.axis_kind != "setting" or c.may_be("field")]
     if len(known) == 2:
         return known[0], known[1]
     named = [c.label for c in stepped if is_unit(c.unit) or len(stepped) == 1 < len(columns)]
     titled = _label(labels, "field") or _label(labels, "gate")
     slow = next(iter(known + named), titled or "stepped value")
     # A field whose unit stands in a title.
-    slow = (
-        titled
-        if titled and not split_label(slow)[1] and claims(slow, "field") is not None
-        else slow
-    )
+    if titled and not split_label(slow)[1] and claims(slow, "field") is not None:
+        slow = titled
     return slow, _label(labels, "bias") or "bias"
 
 
@@ -142,11 +137,8 @@ def _label(labels: Sequence[str], *roles: str) -> str:
     for label in labels:
         name, unit = split_label(label)
         is_setting = "=" in name or is_number(name.rpartition(" ")[2])
-        if (
-            is_unit(unit)
-            and not is_setting
-            and any(claims(name, role) is not None for role in roles)
-        ):
+        has_role = any(claims(name, role) is not None for role in roles)
+        if has_role and is_unit(unit) and not is_setting:
             return label
     return ""
 

@@ -42,11 +42,7 @@ def read_run(path: Path, layout: Layout) -> list[Column]:
         for name in loose:
             values, rows = _points(database, table, [name])[name], _rows(database, table, name)
             for signal, points in signals.items():
-                if (
-                    rows
-                    and rows == _rows(database, table, signal)
-                    and not len(points) % len(values)
-                ):
+                if 0 < rows == _rows(database, table, signal) and not len(points) % len(values):
                     points[name] = values.to_numpy().repeat(len(points) // len(values))
                     break
     labels = {name: (unit or "", label or "") for _, name, unit, label in described}
@@ -129,9 +125,8 @@ def _joined(grid: "pd.DataFrame", points: "pd.DataFrame", keys: list[str]) -> "p
 
 
 def _rows(database: sqlite3.Connection, table: str, name: str) -> int:
-    return int(
-        database.execute(f"SELECT count({_quoted(name)}) FROM {_quoted(table)}").fetchone()[0]
-    )
+    [(count,)] = database.execute(f"SELECT count({_quoted(name)}) FROM {_quoted(table)}")
+    return int(count)
 
 
 def _points(database: sqlite3.Connection, table: str, names: list[str]) -> "pd.DataFrame":
@@ -149,9 +144,8 @@ def _points(database: sqlite3.Connection, table: str, names: list[str]) -> "pd.D
             parts = [list(map(np.ravel, np.broadcast_arrays(*map(_value, row)))) for row in batch]
         check_size(count := count + sum(len(part[0]) for part in parts))
         blocks.append([np.concatenate(column) for column in zip(*parts, strict=True)])
-    return pd.DataFrame(
-        dict(zip(names, map(np.concatenate, zip(*blocks, strict=True)), strict=True))
-    )
+    columns = map(np.concatenate, zip(*blocks, strict=True))
+    return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
 
 def _value(cell: Any) -> Any:

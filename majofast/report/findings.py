@@ -79,9 +79,8 @@ def _at(inspection: Inspection, value: float) -> str:
 
 
 def _conductance_unit(inspection: Inspection, name: str) -> str:
-    return (
-        str(inspection.maps[name].attrs.get("units", "")).replace("^2", "²") or "in the file's unit"
-    )
+    unit = str(inspection.maps[name].attrs.get("units", ""))
+    return unit.replace("^2", "²") or "in the file's unit"
 
 
 def _end(inspection: Inspection, name: str) -> Rows:
@@ -95,9 +94,8 @@ def _end(inspection: Inspection, name: str) -> Rows:
         for number, state in sorted(longest, key=lambda pair: pair[0]):
             rows.append((f"Subgap state {number}", _state(inspection, state)))
         if (more := len(numbered) - len(longest)) or not numbered:
-            rows.append(
-                ("Subgap states", f"{more} shorter ones too" if more else "none can be seen")
-            )
+            text = f"{more} shorter ones too" if more else "none can be seen"
+            rows.append(("Subgap states", text))
     widest = sorted(end.zero_bias_peaks, key=lambda peak: peak.start.value - peak.end.value)
     for peak in sorted(widest[:_MOST_LISTED], key=lambda peak: peak.start):
         rows.append(("Zero-bias peak", _peak(inspection, peak, unit)))
@@ -186,7 +184,8 @@ def _peak(inspection: Inspection, peak: ZeroBiasPeak, unit: str) -> str:
     if first == last:
         return f"on one trace, at {first}; {shape}"
     length = place(inspection, peak.end.value - peak.start.value)
-    return f"{first} to {last} (± {peak.start.error:.2g}), so over {length}; {shape}"
+    span = f"{first} (± {peak.start.error:.2g}) to {last} (± {peak.end.error:.2g})"
+    return f"{span}, so over {length}; {shape}"
 
 
 def _cube(inspection: Inspection, name: str) -> Rows:
@@ -209,9 +208,7 @@ def _cube(inspection: Inspection, name: str) -> Rows:
         ]
         if spans:
             length, first, at = max(spans)
-            text = (
-                f"{place(inspection, first, along)} to {place(inspection, first + length, along)}"
-            )
+            text = " to ".join(place(inspection, end, along) for end in (first, first + length))
             rows.append((f"Longest along {along}", f"{text}, at {place(inspection, at, across)}"))
     return rows
 
