@@ -96,7 +96,7 @@ class Model(ABC):
 
     @abstractmethod
     def can_vary(self, name: str, values: Floats, leads: "Leads | None") -> bool:
-        """Whether the points of one chain may take these values of a parameter."""
+        """Whether the points of one chain may take these values of a parameter, or any if none."""
 
     def is_even_in_field(self, varied: Collection[str]) -> bool:
         """Whether turning the field around only rotates the spin, for any values of `varied`."""

@@ -359,7 +359,7 @@ class Nanowire(Model):
         has_fitted_barrier = leads is not None and leads.normal_conductance is not None
         if name in self.shaping or (has_fitted_barrier and name in ("mu", "alpha", "mass")):
             return False
-        for value in (values.min(), values.max()):
+        for value in (values.min(), values.max()) if len(values) else ():
             self.changed({name: value})  # which checks it
         return True
 

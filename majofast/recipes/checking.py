@@ -13,7 +13,7 @@ from majofast.support.checks import Floats
 
 def check_device(recipe: Recipe, row: Row, zeeman: Floats, outputs: Collection[str]) -> None:
     """Raise now the error that a row's wire or leads would raise hours later."""
-    wire, leads, _ = recipe.clean_device(row)
+    wire, leads = recipe.clean_wire(row)[0], recipe.leads(row)
     fields = np.unique([zeeman.min(), zeeman[np.abs(zeeman).argmin()], zeeman.max()])
     if "visibility" in outputs and not wire.has_visibility:
         raise InputError(

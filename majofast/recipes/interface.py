@@ -1,10 +1,10 @@
 """What a sweep knows of the wires that it simulates: a recipe, from rows of settings to devices."""
 
+import functools
 import itertools
 import operator
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass
 from typing import Any, NamedTuple
 
@@ -123,6 +123,9 @@ class Recipe(ABC):
         Settings that are one list of numbers, shared by all rows.
     sample
         With the seed and the realization, these settings decide a wire's random numbers.
+    passed_on, built_from
+        The settings in which the wires of one of its `groups` may differ: those that are the
+        wire's parameter of the same name, and those for which the wire has to be built anew.
     tables
         Keys whose values name sets of defaults. The first entry is each table's default.
     former_defaults
@@ -136,6 +139,8 @@ class Recipe(ABC):
     device_settings: Mapping[str, Parameter]
     lists: Mapping[str, Parameter] = {}
     sample: tuple[str, ...]
+    passed_on: Collection[str] = ()
+    built_from: Sequence[str]
     tables: Mapping[str, Mapping[str, Mapping[str, Any]]]
     former_defaults: Mapping[str, Any] = {}
     quantities: Mapping[str, Quantity]
@@ -216,8 +221,11 @@ class Recipe(ABC):
     # Building.
 
     @abstractmethod
-    def clean_device(self, row: Row) -> tuple[Model, Leads, list[Floats]]:
-        """The wire, its leads, and the potentials that belong to it."""
+    def clean_wire(self, row: Row) -> tuple[Model, list[Floats]]:
+        """The wire, and the potentials that belong to it."""
+
+    def leads(self, row: Row) -> Leads:
+        return contacts.leads_of(self.measuring(row))
 
     def measuring(self, row: Row) -> Row:
         """The row as it holds for the disorder and the leads that the sweep adds to the wire."""
@@ -226,35 +234,30 @@ class Recipe(ABC):
     def forget(self) -> None:  # noqa: B027
         """Drop any wire that it has kept."""
 
-    def disorder(self, wire: Model, row: Row) -> Floats:
+    def potential(
+        self, wire: Model, row: Row, own: Floats | None, features: Sequence[Floats]
+    ) -> Floats:
+        """The sum of the disorder, the user's `own` potential and the wire's `features`."""
         row = self.measuring(row)
         labels = {name: row[name] for name in ("seed", "realization")}
         shape = {name: row[name] for name in _GAUSSIAN}
-        gaussian = gaussian_disorder(wire, across=row["disorder_across"], **shape, **labels)
-        if not row["impurity_density"]:
-            return gaussian
-        impurities = impurity_disorder(wire, *(row[name] for name in _IMPURITIES), **labels)
-        return _sum(gaussian[None], impurities[None])[0]
+        parts = [gaussian_disorder(wire, across=row["disorder_across"], **shape, **labels)]
+        if row["impurity_density"]:
+            parts.append(impurity_disorder(wire, *(row[name] for name in _IMPURITIES), **labels))
+        if own is not None:
+            parts.append(own)
+        return functools.reduce(_sum, [*parts, *features])
 
-    def build(self, rows: Sequence[Row], own_potentials: Floats | None = None) -> Device:
-        """The device of the first row, with a line of potential for each row of one group."""
-        wire, leads, features = self.clean_device(rows[0])
-        potentials = np.array([self.disorder(wire, row) for row in rows])
-        own = [] if own_potentials is None else [own_potentials]
-        for added in (*own, *(feature[None] for feature in features)):
-            potentials = _sum(potentials, added)
-        return Device(wire, leads, potentials)
+    def device(self, row: Row, own_potential: Floats | None = None) -> Device:
+        wire, features = self.clean_wire(row)
+        return Device(wire, self.leads(row), self.potential(wire, row, own_potential, features))
 
+    @abstractmethod
     def groups(self, rows: Sequence[Row], varied: Sequence[str]) -> list[list[int]]:
         """The numbers of the rows that can share a batch, given the settings that differ."""
-        return grouped(rows, range(len(rows)), [k for k in varied if k not in OF_POTENTIAL])
 
-    def variants(self, rows: Sequence[Row]) -> dict[str, Floats]:
-        """The wire's parameters that differ within one of the `groups`, for each row."""
-        return {}
-
-    def potential_labels(self, rows: Sequence[Row]) -> list[Any]:
-        """What is equal for the rows of one group that have the same disorder."""
+    def disorder_labels(self, rows: Sequence[Row]) -> list[Any]:
+        """What is equal for the rows of one wire that have the same disorder."""
         return [
             _POTENTIAL_OF(row) if row["sigma"] or row["impurity_density"] else None
             for row in map(self.measuring, rows)
@@ -288,28 +291,18 @@ class Recipe(ABC):
         return instruction_set()
 
 
-def grouped(rows: Sequence[Row], numbers: Iterable[int], names: Sequence[str]) -> list[list[int]]:
-    """Sort the `numbers` of some rows by their values of these settings."""
-    if not names:
-        return [list(numbers)]
-    found, values_of = defaultdict(list), operator.itemgetter(*names)
-    for number in numbers:
-        found[values_of(rows[number])].append(number)
-    return list(found.values())
-
-
 def _is_default(options: Options, name: str) -> bool:
     return options[name] == (DISORDER_SHAPE[name].default,)
 
 
 def _sum(first: Floats, second: Floats) -> Floats:
-    """Of potentials over a first axis of wires, which may have a matrix between subbands."""
-    if first.shape[1] != second.shape[1]:
+    """Of two potentials, which may have a matrix between subbands."""
+    if len(first) != len(second):
         if not first.any():
-            return np.broadcast_to(second, (len(first), *second.shape[1:]))
+            return second
         raise InputError(
-            f"a potential of {second.shape[1]:,} values cannot be added to one of "
-            f"{first.shape[1]:,}; the disorder has a value for each slice of the wire, or with "
+            f"a potential of {len(second):,} values cannot be added to one of "
+            f"{len(first):,}; the disorder has a value for each slice of the wire, or with "
             'disorder_across = "random" for each site of a Kwant model'
         )
     plain, matrices = sorted([first, second], key=np.ndim)

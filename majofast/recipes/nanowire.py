@@ -13,7 +13,7 @@ import numpy as np
 from majofast.errors import InputError
 from majofast.models.devices import bare_patches, end_dot, shape_pairing, smooth_potential
 from majofast.models.leads import Leads
-from majofast.models.nanowire import DEVICES, Nanowire
+from majofast.models.nanowire import ANGLES, DEVICES, Nanowire
 from majofast.recipes import contacts
 from majofast.recipes.interface import (
     DISORDER_SHAPE,
@@ -29,20 +29,14 @@ from majofast.recipes.interface import (
     Recipe,
     Row,
     extremes,
-    grouped,
 )
+from majofast.recipes.sharing import free_parameters, grouped, values_of
 from majofast.support.checks import Floats
 from majofast.support.parameters import Parameter, Quantity, declared
 from majofast.support.ranges import round_digits
 
 _WIRE = declared(Nanowire)
-# The two parts of a wire's `field_angle`
-_ANGLES = {
-    "field_theta": Parameter(Quantity("angle θ of the field from the wire", "rad"), 0.0),
-    "field_phi": Parameter(
-        Quantity("angle φ of the field around the wire, from the spin-orbit field", "rad"), 0.0
-    ),
-}
+_ANGLES = {name: Parameter(quantity, 0.0) for name, quantity in ANGLES.items()}
 _FEATURES = {"dot": ("dot_length", "dot_depth"), "smooth": ("smooth_height", "smooth_width")}
 _FEATURE_SIZES = {
     "dot_length": Parameter(Quantity("length of the unpaired dot", "µm", positive=True), None),
@@ -85,8 +79,11 @@ _LISTS = {
         Quantity("evenly spaced factors on `delta`, interpolated along each wire", low=0), None
     )
 }
-# Wires that differ in these are solved in one call, and each gets the very bits that it gets alone.
-BATCHED = ("mu", "g_profile", "closing_field", "delta", "alpha")
+# These change a potential, and leave the wire as it is.
+_OF_FEATURES = (
+    "patch_depth",
+    *(k for k in _FEATURE_SIZES | _RIGHT_FEATURE_SIZES if "length" not in k),
+)
 # Beyond every pair of settings, these limit one another all at once.
 _LINKED = (
     ("length", "spacing", "kind", "dot_length", "dot_length_right", "feature_end"),
@@ -101,6 +98,8 @@ class NanowireRecipe(Recipe):
     device_settings = _SETTINGS
     lists = _LISTS
     sample = ("sigma", "length")
+    passed_on = (_WIRE | _ANGLES).keys() - Nanowire.shaping
+    built_from = _OF_FEATURES
     tables: Mapping[str, Any] = {"preset": PRESETS, "device": DEVICES}
     former_defaults: Mapping[str, Any] = {"lead_mu": 25.0}
     quantities: Mapping[str, Quantity] = {
@@ -219,7 +218,7 @@ class NanowireRecipe(Recipe):
     def sizes(self, requested: Columns) -> np.ndarray:
         return _site_counts(requested) + SITE_OVERHEAD
 
-    def clean_device(self, row: Row) -> tuple[Nanowire, Leads, list[Floats]]:
+    def clean_wire(self, row: Row) -> tuple[Nanowire, list[Floats]]:
         wire, features = _wire(row), []
         if row["patches"]:
             wire, wells = bare_patches(wire, row["patches"], row["patch_share"], row["patch_depth"])
@@ -233,21 +232,20 @@ class NanowireRecipe(Recipe):
             factor = np.where(wire.pairing, row["covered_factor"], 1)
             alpha, g = (wire.profile(name) * factor for name in ("alpha", "g_profile"))
             wire = replace(wire, alpha=alpha, g_profile=g)
-        return wire, contacts.leads_of(row), features
+        return wire, features
 
     def groups(self, rows: Sequence[Row], varied: Sequence[str]) -> list[list[int]]:
-        candidates, groups = [name for name in varied if name in BATCHED], []
-        others = [name for name in varied if name not in (*candidates, *OF_POTENTIAL)]
-        for group in grouped(rows, range(len(rows)), others):
-            if not candidates or len(group) == 1:
+        direct, groups = [name for name in varied if name in self.passed_on], []
+        others = [k for k in varied if k not in (*direct, *self.built_from, *OF_POTENTIAL)]
+        for group in grouped(rows, others):
+            if not direct or len(group) == 1:
                 groups.append(group)
                 continue
-            allowed = batchable(*self.clean_device(rows[group[0]])[:2])
-            groups += grouped(rows, group, [name for name in candidates if name not in allowed])
+            first = rows[group[0]]
+            free = free_parameters(self.clean_wire(first)[0], self.leads(first))
+            parts = grouped([rows[k] for k in group], [k for k in direct if k not in free])
+            groups += [[group[place] for place in part] for part in parts]
         return groups
-
-    def variants(self, rows: Sequence[Row]) -> dict[str, Floats]:
-        return differing({name: [row[name] for row in rows] for name in BATCHED})
 
     def without_feature(self, row: Row) -> Row:
         return {**row, "kind": "plain"}
@@ -258,20 +256,6 @@ class NanowireRecipe(Recipe):
 
 
 NANOWIRE = NanowireRecipe()
-
-
-def batchable(wire: Any, leads: Leads) -> list[str]:
-    """Those of `BATCHED` in which other wires of this one's batch may differ."""
-    names = [name for name in BATCHED if isinstance(getattr(wire, name), float)]
-    # A factor on the pairing would be rounded at another step than for one wire.
-    if "delta" not in names or (wire.closing_field, wire.parent_gap) != (None, None):
-        names = [name for name in names if name not in ("delta", "alpha")]
-    return [k for k in names if wire.can_vary(k, np.array([getattr(wire, k)]), leads)]
-
-
-def differing(columns: Mapping[str, list[Any]]) -> dict[str, Floats]:
-    """The columns that hold several values."""
-    return {k: np.array(own) for k, own in columns.items() if own.count(own[0]) < len(own)}
 
 
 def _site_counts(requested: Columns) -> np.ndarray:
@@ -289,8 +273,7 @@ def _settings_of(wire: Any, leads: Leads | None) -> dict[str, Any]:
             "these settings, and a model trained on them, take a Nanowire, and no wire from "
             "from_kwant; sweep that with the setting model"
         )
-    angles = dict(zip(_ANGLES, wire.field_angle, strict=True))
-    return {name: getattr(wire, name) for name in _WIRE} | angles | settings
+    return values_of(wire) | settings
 
 
 def _spans(options: Options, name: str, given: Any, values: tuple[Any, ...]) -> bool:

@@ -1,5 +1,6 @@
 """What a sweep can compute. Each output is one entry of `OUTPUTS`, from which all else follows."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -7,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from majofast.observables.bands import bulk_gap
-from majofast.observables.density import ldos
 from majofast.observables.gaps import transport_gap
 from majofast.observables.josephson import critical_current, free_energy, supercurrent
 from majofast.observables.levels import fermion_parity, spectrum, splitting
@@ -79,8 +78,9 @@ class Batch(Wires):
         own_potentials: Floats | None,
         axes: Mapping[str, Floats],
         threads: int,
+        work: float = math.inf,
     ) -> None:
-        super().__init__(recipe, rows, own_potentials, threads)
+        super().__init__(recipe, rows, own_potentials, threads, work)
         self.axes = axes
         self._results: dict[str, dict[str, np.ndarray]] = {}
 
@@ -102,7 +102,7 @@ class Batch(Wires):
         if self.recipe.without_feature(self.rows[0]) == self.rows[0]:
             return self
         rows = [self.recipe.without_feature(row) for row in self.rows]
-        return Batch(self.recipe, rows, self.own_potentials, self.axes, self.threads)
+        return Batch(self.recipe, rows, self.own_potentials, self.axes, self.threads, self.work)
 
     @cached_property
     def lowest_state(self) -> np.ndarray:
@@ -111,12 +111,8 @@ class Batch(Wires):
     @cached_property
     def capacitance(self) -> np.ndarray:
         fields, detuning, flux = (self.axes[name] for name in _OVER_READOUT)
-        return self.solve(summaries.readout, fields, row=self.rows[0], detuning=detuning, flux=flux)
-
-
-def _bulk_gap(wire: Any, zeeman: Floats, potentials: Floats, threads: int) -> Any:
-    gaps = bulk_gap(wire, zeeman, threads=threads)
-    return np.broadcast_to(gaps, (len(potentials), *gaps.shape))
+        probe = {"row": self.rows[0], "detuning": detuning, "flux": flux}
+        return self.solve(summaries.readout, fields, same_hopping=True, **probe)
 
 
 def _visibility(batch: Batch, zeeman: Floats) -> Any:
@@ -135,18 +131,17 @@ def _transport_gap(batch: Batch, *_: Floats, **__: float) -> Any:
 
 
 def _density(
-    batch: Batch, zeeman: Floats, energy: Floats, position: Floats, dissipation: float
+    batch: Batch, zeeman: Floats, energy: Floats, position: Floats, **settings: Any
 ) -> Any:
-    sites = np.rint(position * (batch.wire.sites - 1)).astype(int)
-    solve = partial(batch.solve, ldos, energy=energy, dissipation=dissipation)
-    return summaries.in_parts(lambda fields: solve(fields)[..., sites], zeeman, len(energy))
+    solve = partial(batch.solve, summaries.density, energy=energy, position=position, **settings)
+    return summaries.in_parts(solve, zeeman, len(energy))
 
 
 def _of_junction(solver: Callable[..., Any]) -> Callable[..., Any]:
     def function(batch: Batch, zeeman: Floats, *phase: Floats, **settings: Any) -> Any:
         parity = PARITIES[settings.pop("junction_parity")]
         settings |= {"phase": phase[0]} if phase else {}
-        return batch.solve(solver, zeeman, parity=parity, **settings)
+        return batch.solve(solver, zeeman, same_hopping=True, parity=parity, **settings)
 
     return function
 
@@ -217,7 +212,7 @@ OUTPUTS = {
     ),
     "bulk_gap": Output(
         {"bulk_gap": Quantity("gap of the clean, infinite wire", "meV")},
-        lambda batch, zeeman: batch.bulk.solve(_bulk_gap, zeeman),
+        lambda batch, zeeman: batch.bulk.solve(summaries.clean_gap, zeeman),
     ),
     "thermal_conductance": Output(
         {"thermal_conductance": Quantity("total transmission at zero energy", "1")},

@@ -1,7 +1,6 @@
 """The recipe for the wires that a user's function builds."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import MISSING
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from majofast.errors import InputError, MajofastError
 from majofast.models.leads import Leads
 from majofast.models.model import Model
-from majofast.models.nanowire import PROFILES, Nanowire
+from majofast.models.nanowire import Nanowire
 from majofast.recipes import contacts
 from majofast.recipes.axes import CONDITIONS
 from majofast.recipes.interface import (
@@ -21,9 +20,8 @@ from majofast.recipes.interface import (
     Options,
     Recipe,
     Row,
-    grouped,
 )
-from majofast.recipes.nanowire import BATCHED, batchable, differing
+from majofast.recipes.sharing import grouped
 from majofast.recipes.user_function import ModelError, UserFunction, user_traceback
 from majofast.support.checks import MAX_POTENTIAL, Floats, real_array
 from majofast.support.parameters import Parameter, Quantity
@@ -52,7 +50,7 @@ class OwnRecipe(Recipe):
         self.device_settings = {"sigma": SIGMA, **arguments, **others}
         if "sigma" in arguments:  # whose presets are no whole numbers
             self.device_settings["sigma"] = SIGMA._replace(default=arguments["sigma"].default)
-        self._passed = [*arguments, *(name for name in TOLD if name in function.arguments)]
+        self.built_from = [*arguments, *(name for name in TOLD if name in function.arguments)]
         self._taken_over = {
             name: 0.0 if default is MISSING else default
             for name, (_, default) in _SWEEPS_OWN.items()
@@ -104,38 +102,23 @@ class OwnRecipe(Recipe):
             "leave out wire and leads"
         )
 
-    def clean_device(self, row: Row) -> tuple[Model, Leads, list[Floats]]:
-        wire, potentials = self._built(row)
-        return wire, contacts.leads_of(self.measuring(row)), potentials
+    def clean_wire(self, row: Row) -> tuple[Model, list[Floats]]:
+        """Each thread keeps its last wire, which the next realization is likely to have too."""
+        key = [row[name] for name in self.built_from]
+        if getattr(self._last, "key", None) != key:
+            built = self.function(**self._keywords(row))
+            self._last.built, self._last.key = self._checked(built), key
+        return self._last.built
 
     def measuring(self, row: Row) -> Row:
         return {**row, **self._taken_over} if self._taken_over else row
 
     def groups(self, rows: Sequence[Row], varied: Sequence[str]) -> list[list[int]]:
-        passed = [name for name in varied if name in self._passed]
-        others = [k for k in varied if k not in (*self.arguments, *OF_POTENTIAL)]
-        by_call = grouped(rows, range(len(rows)), passed + others)
-        if len(by_call) == 1 or not _is_plain(*self._built(rows[0])):
-            return by_call
-        # Plain wires are quick to build, and many of them may differ in numbers alone.
-        merged, allowed = defaultdict[Any, list[int]](list), {}
-        for group in by_call:
-            row = rows[group[0]]
-            wire, potentials = self._built(row)
-            key: Any = group[0]
-            if _is_plain(wire, potentials):
-                rest = tuple(row[name] for name in others)
-                if (shape := (_without(wire, BATCHED), rest)) not in allowed:
-                    allowed[shape] = batchable(wire, self.clean_device(row)[1])
-                key = _without(wire, allowed[shape]), rest
-            merged[key] += group
-        return [sorted(group) for group in merged.values()]
-
-    def variants(self, rows: Sequence[Row]) -> dict[str, Floats]:
-        if not _is_plain(*self._built(rows[0])):
-            return {}
-        wires = [self._built(row)[0] for row in rows]
-        return differing({name: [getattr(wire, name) for wire in wires] for name in BATCHED})
+        apart = [name for name in varied if name not in (*self.arguments, *OF_POTENTIAL)]
+        # Kwant models are large and share no solve, so a batch holds only one.
+        if not isinstance(self.clean_wire(rows[0])[0], Nanowire):
+            apart += self.built_from
+        return grouped(rows, apart)
 
     def forget(self) -> None:
         self._last.key = None
@@ -152,17 +135,9 @@ class OwnRecipe(Recipe):
     def _left_to_sweep(self, options: Options) -> Options:
         return {**options, **{name: (value,) for name, value in self._taken_over.items()}}
 
-    def _built(self, row: Row) -> tuple[Model, list[Floats]]:
-        """Each thread keeps its last wire, which the next realization is likely to have too."""
-        key = [row[name] for name in self._passed]
-        if getattr(self._last, "key", None) != key:
-            built = self.function(**self._keywords(row))
-            self._last.built, self._last.key = self._checked(built), key
-        return self._last.built
-
     def _keywords(self, row: Row) -> dict[str, Any]:
         keywords = {}
-        for name in self._passed:
+        for name in self.built_from:
             value, own = row[name], self.function.arguments.get(name)
             if name in self.arguments and self.arguments[name].quantity.names == TRUTHS:
                 value = value == "true"
@@ -189,16 +164,3 @@ class OwnRecipe(Recipe):
 
 def _length(wire: Model) -> float:
     return rounded(wire.sites * wire.spacing / (1000 if wire.position_unit == "µm" else 1))
-
-
-def _is_plain(wire: Model, potentials: list[Floats]) -> bool:
-    """Whether a few numbers say all about it."""
-    if type(wire) is not Nanowire or potentials:
-        return False
-    return not any(isinstance(getattr(wire, name), tuple) for name in PROFILES)
-
-
-def _without(wire: Any, names: Sequence[str]) -> tuple[Any, ...]:
-    """The wire's fields, with nothing but a mark for those of these `names` that are set."""
-    values = ((name, getattr(wire, name)) for name in wire.__dataclass_fields__)
-    return tuple(value is None if name in names else value for name, value in values)

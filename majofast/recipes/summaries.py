@@ -10,8 +10,9 @@ import numpy as np
 
 from majofast.errors import InputError
 from majofast.models.dot import Dot
-from majofast.observables.bands import bands
+from majofast.observables.bands import bands, bulk_gap
 from majofast.observables.capacitance import quantum_capacitance
+from majofast.observables.density import ldos
 from majofast.observables.green import greens_function
 from majofast.observables.scattering import scattering_matrix
 from majofast.observables.states import eigenstates
@@ -59,6 +60,18 @@ def fates(wire: Any, zeeman: Floats, potentials: Floats, **options: Any) -> Floa
     targets = [is_left & ~is_hole, is_left & is_hole, ~is_left & ~is_hole, ~is_left & is_hole]
     nothing = np.zeros(arriving.shape[:-1])
     return np.stack([sum(np.moveaxis(arriving[..., one], -1, 0), nothing) for one in targets], -1)
+
+
+def density(wire: Any, zeeman: Floats, potentials: Floats, position: Floats, **options: Any) -> Any:
+    """The local density of states on the sites nearest to each `position`, from 0 to 1."""
+    values = np.asarray(ldos(wire, zeeman, potentials, **options))
+    return values[..., np.rint(position * (values.shape[-1] - 1)).astype(int)]
+
+
+def clean_gap(wire: Any, zeeman: Floats, potentials: Floats, threads: int) -> Floats:
+    """The bulk gap, which no potential changes."""
+    gaps = bulk_gap(wire, zeeman, threads=threads)
+    return np.broadcast_to(gaps, (len(potentials), *gaps.shape))
 
 
 def lowest_bands(wire: Any, zeeman: Floats, potentials: Floats, k: Floats, threads: int) -> Floats:

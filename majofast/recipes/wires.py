@@ -1,87 +1,182 @@
 """The wires of several rows, in the few calls of a solver that they need."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from majofast.engines.choice import cost
+from majofast.models.model import Model
 from majofast.observables.problem import Problem, Scanned
+from majofast.recipes import sharing
 from majofast.recipes.interface import SITE_OVERHEAD, Recipe, Row
 from majofast.support.checks import Floats
+
+# A call of the solvers takes as long to set up as so many sites times points times their cost.
+CALL_WORK = 20_000
+
+
+class _Call(NamedTuple):
+    """The `rows` are at `places` in the result of solving the `wire` with the `potentials`."""
+
+    wire: Model | Scanned
+    potentials: Floats
+    rows: np.ndarray
+    places: tuple[np.ndarray, ...]
+
+
+@dataclass
+class _Family:
+    """Wires that differ only in their `free` parameters and their potential."""
+
+    wire: Model
+    free: list[str]
+    rows: list[int] = field(default_factory=list)
+    values: list[list[float]] = field(default_factory=list)
+    features: list[list[Floats]] = field(default_factory=list)
 
 
 class Wires:
     """Rows of one of a recipe's `groups`. No row's result depends on which others are here.
 
-    Attributes
-    ----------
-    wire, leads
-        Those of the first row. The other wires may differ in the recipe's `variants`.
+    `work` is that of one site of one row: its points times their cost.
     """
 
     def __init__(
-        self, recipe: Recipe, rows: Sequence[Row], own_potentials: Floats | None, threads: int
+        self,
+        recipe: Recipe,
+        rows: Sequence[Row],
+        own_potentials: Floats | None,
+        threads: int,
+        work: float = math.inf,
     ) -> None:
-        self.recipe, self.rows = recipe, rows
-        self.own_potentials, self.threads = own_potentials, threads
-        labels = recipe.potential_labels(rows)
-        if own_potentials is not None:
-            labels = [(label, row["realization"]) for label, row in zip(labels, rows, strict=True)]
-        by_label = defaultdict(list)
-        for number, label in enumerate(labels):
-            by_label[label].append(number)
-        self._sharing = list(by_label.values())  # the rows that have each potential
-        firsts = [numbers[0] for numbers in self._sharing]
-        own = None if own_potentials is None else own_potentials[firsts]
-        self.wire, self.leads, self._potentials = recipe.build([rows[k] for k in firsts], own)
-        self._variants = recipe.variants(rows)
+        self.recipe, self.rows, self.own_potentials = recipe, rows, own_potentials
+        self.threads, self.work, self.leads = threads, work, recipe.leads(rows[0])
+        self._families = self._sorted_into_families()
+        self._calls: dict[bool, list[_Call]] = {}
 
     @property
     def potentials(self) -> Floats:
         """The potential of each row."""
-        return self._by_row(self._potentials)
+        calls = self._planned(False)
+        return _by_row([call.potentials[call.places[0]] for call in calls], calls)
 
-    def solve(self, solver: Callable[..., Any], zeeman: Floats, **options: Any) -> Any:
-        """Call a public solver, for an array over the rows. A Dataset gives several, by name."""
+    def each(self, measure: Callable[[Model], float]) -> Floats:
+        """A number for each row, which none of its wire's free parameters changes."""
+        numbers = np.empty(len(self.rows))
+        for family in self._families:
+            numbers[family.rows] = measure(family.wire)
+        return numbers
 
-        def call(wire: Any, potentials: Floats) -> Any:
-            return solver(wire, zeeman, potentials, threads=self.threads, **options)
+    def solve(
+        self,
+        solver: Callable[..., Any],
+        zeeman: Floats,
+        *,
+        same_hopping: bool = False,
+        **options: Any,
+    ) -> Any:
+        """Call a public solver, for an array over the rows. A Dataset gives several, by name.
 
-        if not self._variants:
-            return _joined([call(self.wire, self._potentials)], lambda one: self._by_row(one[0]))
-        # A call solves each of its potentials with each of its variants.
-        table, alike = np.transpose(list(self._variants.values())), defaultdict(list)
-        for line, numbers in enumerate(self._sharing):
-            alike[table[numbers].tobytes()].append(line)
-        solved, places = [], []
-        for lines in alike.values():
-            over = {name: own[self._sharing[lines[0]]] for name, own in self._variants.items()}
-            solved.append(call(Scanned(self.wire, over, in_step=True), self._potentials[lines]))
-            places += [number for line in lines for number in self._sharing[line]]
+        A solver whose rounding depends on the largest hopping of its call needs `same_hopping`.
+        """
+        calls = self._planned(same_hopping)
+        results = [
+            solver(call.wire, zeeman, call.potentials, threads=self.threads, **options)
+            for call in calls
+        ]
 
-        def in_order(parts: list[np.ndarray]) -> np.ndarray:
-            flat = np.concatenate([part.reshape(-1, *part.shape[2:]) for part in parts])
-            return flat[np.argsort(places)]
+        def joined(arrays: Iterable[Any]) -> np.ndarray:
+            pairs = zip(arrays, calls, strict=True)
+            return _by_row([np.asarray(array)[call.places] for array, call in pairs], calls)
 
-        return _joined(solved, in_order)
+        if names := getattr(results[0], "data_vars", None):
+            return {name: joined(one[name] for one in results) for name in names}
+        return joined(results)
 
-    def _by_row(self, by_potential: np.ndarray) -> np.ndarray:
-        lines = np.empty(len(self.rows), np.intp)
-        for line, numbers in enumerate(self._sharing):
-            lines[numbers] = line
-        return by_potential[lines]
+    def _sorted_into_families(self) -> list[_Family]:
+        families: dict[Hashable, _Family] = {}
+        free_of: dict[Hashable, list[str]] = {}
+        for rows in sharing.grouped(self.rows, self.recipe.built_from):
+            wire, features = self.recipe.clean_wire(self.rows[rows[0]])
+            values = sharing.values_of(wire)
+            # What is free depends only on which values are numbers, and on any phase.
+            if (types := (*map(type, values.values()), values.get("phase") == 0)) not in free_of:
+                free_of[types] = sharing.free_parameters(wire, self.leads)
+            numbers = [values.pop(name) for name in free_of[types]]
+            shape = (types, *values.values(), *(one.shape for one in features))
+            if shape not in families:
+                families[shape] = _Family(wire, free_of[types])
+            families[shape].rows += rows
+            families[shape].values += [numbers] * len(rows)
+            families[shape].features += [features] * len(rows)
+        return list(families.values())
+
+    def _planned(self, same_hopping: bool) -> list[_Call]:
+        if same_hopping not in self._calls:
+            calls = (self._calls_of(family, same_hopping) for family in self._families)
+            self._calls[same_hopping] = [call for some in calls for call in some]
+        return self._calls[same_hopping]
+
+    def _calls_of(self, family: _Family, same_hopping: bool) -> Iterator[_Call]:
+        potentials, lines = self._potentials_of(family)
+        variants = self._variants_of(family)
+        for wire, places in sharing.kinds(family.wire, variants, len(lines), same_hopping):
+            own = sharing.differing({name: values[places] for name, values in variants.items()})
+            columns = _numbered(zip(*(values.tolist() for values in own.values()), strict=True))
+            tiles: Iterable[Any] = [np.arange(len(places))]
+            if own and len(potentials) > 1:
+                spare = CALL_WORK / (self.work * effort(wire, sharing.FAINT_FIELD))
+                tiles = sharing.tiles(lines[places].tolist(), columns.tolist(), spare)
+            for tile in tiles:
+                used, line = np.unique(lines[places[tile]], return_inverse=True)
+                rows = np.take(family.rows, places[tile])
+                if not own:
+                    yield _Call(wire, potentials[used], rows, (line,))
+                    continue
+                _, firsts, column = np.unique(columns[tile], return_index=True, return_inverse=True)
+                over = {name: values[tile][firsts] for name, values in own.items()}
+                yield _Call(Scanned(wire, over, True), potentials[used], rows, (line, column))
+
+    def _variants_of(self, family: _Family) -> dict[str, Floats]:
+        """The parameters that differ, for each of its rows."""
+        rows, columns = [self.rows[number] for number in family.rows], {}
+        for place, name in enumerate(family.free if len(rows) > 1 else ()):
+            if name in self.recipe.passed_on:
+                columns[name] = np.array([row[name] for row in rows])
+            else:
+                columns[name] = np.array([numbers[place] for numbers in family.values])
+        return sharing.differing(columns)
+
+    def _potentials_of(self, family: _Family) -> tuple[Floats, np.ndarray]:
+        """Its distinct potentials, and which of them each of its rows has."""
+        rows, own = [self.rows[number] for number in family.rows], self.own_potentials
+        labels = [self.recipe.disorder_labels(rows)]
+        if own is not None:
+            labels.append([row["realization"] for row in rows])
+        if family.features[0]:
+            labels.append(list(map(id, family.features)))
+        lines, potentials = _numbered(zip(*labels, strict=True)), []
+        for place in np.unique(lines, return_index=True)[1]:
+            given = None if own is None else own[family.rows[place]]
+            added = family.features[place]
+            potentials.append(self.recipe.potential(family.wire, rows[place], given, added))
+        return np.array(potentials), lines
 
 
-def _joined(results: list[Any], join: Callable[[list[np.ndarray]], np.ndarray]) -> Any:
-    if names := getattr(results[0], "data_vars", None):
-        return {name: join([np.asarray(one[name]) for one in results]) for name in names}
-    return join([np.asarray(one) for one in results])
+def _numbered(labels: Iterable[Hashable]) -> np.ndarray:
+    """A number from 0 for each distinct label."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels])
 
 
-def effort(recipe: Recipe, row: Row, zeeman: Floats) -> float:
-    """The rough time of one point of a row, in sites of a single band, as the engines state it."""
-    wire = recipe.clean_device(row)[0]
+def _by_row(parts: list[np.ndarray], calls: list[_Call]) -> np.ndarray:
+    return np.concatenate(parts)[np.argsort(np.concatenate([call.rows for call in calls]))]
+
+
+def effort(wire: Model, zeeman: Floats) -> float:
+    """The rough time of one point, in sites of a single band, as the engines state it."""
     chain = next(Problem(wire, zeeman[-1:], threads=1, is_ring=None).chains())
     return (wire.sites + SITE_OVERHEAD) * cost(chain)

@@ -8,8 +8,6 @@ import numpy as np
 
 from majofast.errors import MajofastError
 from majofast.recipes.interface import Row
-from majofast.recipes.outputs import Batch
-from majofast.recipes.wires import effort
 from majofast.support.progress import hidden_progress
 from majofast.sweep.grid import Grid
 
@@ -21,7 +19,7 @@ TRIAL_WORK = 1_000_000
 TRIAL_POINTS = 16
 # A trial of few points takes up to so many rows, where those share a batch.
 TRIAL_ROWS = 256
-SAMPLES = 64
+SAMPLES, SAMPLES_OF_GROUP = 64, 4
 # All ranks wait for the estimate, so each of its parts stops early after this long.
 PATIENCE_SECONDS = 1.0
 
@@ -47,7 +45,7 @@ def _mean_effort(grid: Grid) -> float:
     numbers, began = spread_rows(grid, SAMPLES), time.monotonic()
     rows, total, size = grid.row_settings(numbers), 0.0, 0.0
     for group in grid.recipe.groups(rows, grid.varied):
-        total += len(group) * effort(grid.recipe, rows[group[0]], grid.fields)
+        total += len(group) * np.mean([grid.effort(rows[k]) for k in group[:SAMPLES_OF_GROUP]])
         size += grid.sizes(numbers[group]).sum()
         if time.monotonic() - began > PATIENCE_SECONDS:
             break
@@ -64,9 +62,9 @@ def _seconds_per_effort(grid: Grid, name: str) -> float:
     most_rows = min(TRIAL_ROWS, 1 + grid.rows // 40)
     for turn, number in enumerate(spread_rows(grid, TRIALS)):
         rows = grid.row_settings(np.arange(number, min(number + most_rows, grid.rows)))
-        per_site = effort(recipe, recipe.shortened(rows[0], 100), grid.fields) / 100
+        per_site = grid.effort(recipe.shortened(rows[0], 100)) / 100
         sites = int(np.clip(TRIAL_WORK / (work * per_site), *TRIAL_SITES))
-        each = effort(recipe, recipe.shortened(rows[0], sites), grid.fields)
+        each = grid.effort(recipe.shortened(rows[0], sites))
         affordable = TRIAL_WORK / (work * each)
         points = int(np.clip(affordable, min(count, max(1, TRIAL_POINTS // work)), count))
         thinned = grid.output_axes[first][((np.arange(points) + 0.5) * count / points).astype(int)]
@@ -84,7 +82,7 @@ def _seconds_per_effort(grid: Grid, name: str) -> float:
             taken = again + max(taken - again, 0) / grid.config.realizations
         seconds += taken
         efforts += each * len(trial) * points / count
-        is_brief = seconds / efforts * each * grid.rows < 0.1  # and so not worth more trials
+        is_brief = seconds / efforts * each * grid.rows < 1  # and so not worth more trials
         if time.monotonic() - began > PATIENCE_SECONDS or is_brief:
             break
     return seconds / efforts
@@ -93,5 +91,5 @@ def _seconds_per_effort(grid: Grid, name: str) -> float:
 def timed(grid: Grid, output: str, rows: list[Row], axes: dict[str, np.ndarray]) -> float:
     """Return the seconds that an output takes, at one point of each axis that is not given."""
     began = time.thread_time()
-    Batch(grid.recipe, rows, None, grid.first_points(output) | axes, threads=1).result(output)
+    grid.batch(rows, axes=grid.first_points(output) | axes).result(output)
     return time.thread_time() - began

@@ -1,13 +1,14 @@
 """The rows of a sweep: which wire each flat row number stands for, and what it stores."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from majofast.recipes.axes import AXES, SHARED_AXES
 from majofast.recipes.interface import Device, Draw, Row
-from majofast.recipes.outputs import OUTPUTS
+from majofast.recipes.outputs import OUTPUTS, Batch
+from majofast.recipes.wires import effort
 from majofast.sweep.config import SweepConfig
 from majofast.sweep.draws import draw
 from majofast.sweep.settings import decode, encode
@@ -34,6 +35,8 @@ class Grid:
         The entries of a row that the axes and the draws set.
     fields
         All those at which any output is computed.
+    work
+        The points of one wire, times their cost.
     outputs, output_axes
         The entries that the sweep computes, and the values of every axis that they may name.
     """
@@ -57,6 +60,7 @@ class Grid:
         self.output_axes = {name: np.array(config[self.dimension_for(name)] or ()) for name in AXES}
         used = {output.dimensions[0] for output in self.outputs.values()}
         self.fields = np.concatenate([self.output_axes[name] for name in AXES if name in used])
+        self.work = sum(one.cost * math.prod(self.points(k)) for k, one in self.outputs.items())
         self._fixed = {
             name: config.effective(name) if values[0] is None else values[0]
             for name, values in config.options().items()
@@ -95,13 +99,10 @@ class Grid:
 
     def row_settings(self, rows: np.ndarray, source: Source | None = None) -> list[Row]:
         """Return all that makes each row's device. A `source` stands in for `values`."""
-        columns = [
-            decode(self.config.quantity(name), (source or self.values)(name, rows)).tolist()
-            for name in self.varied
-        ]
-        settings = [self._fixed.copy() for _ in rows]
-        for name, column in zip(self.varied, columns, strict=True):
-            for row, value in zip(settings, column, strict=True):
+        settings = [self._fixed.copy() for _ in range(len(rows))]
+        for name in self.varied:
+            column = decode(self.config.quantity(name), (source or self.values)(name, rows))
+            for row, value in zip(settings, column.tolist(), strict=True):
                 row[name] = value
         return list(settings)
 
@@ -115,8 +116,24 @@ class Grid:
     def device(self, row: int, source: Source | None = None) -> Device:
         """Return the wire, the leads and the potential of one row."""
         rows = np.array([row])
-        device = self.recipe.build(self.row_settings(rows, source), self.own_potentials(rows))
-        return device._replace(potential=device.potential[0])
+        (settings,), own = self.row_settings(rows, source), self.own_potentials(rows)
+        return self.recipe.device(settings, None if own is None else own[0])
+
+    def batch(
+        self,
+        rows: Sequence[Row],
+        own_potentials: np.ndarray | None = None,
+        axes: Mapping[str, np.ndarray] | None = None,
+        threads: int = 1,
+    ) -> Batch:
+        """Return rows of one of the recipe's groups, to be solved at the `axes` or the sweep's."""
+        return Batch(
+            self.recipe, rows, own_potentials, axes or self.output_axes, threads, self.work
+        )
+
+    def effort(self, row: Row) -> float:
+        """Return the rough time of one point of a row, in sites of a single band."""
+        return effort(self.recipe.clean_wire(row)[0], self.fields)
 
     def _requested(self, name: str, rows: np.ndarray) -> np.ndarray:
         if name == "realization":

@@ -7,7 +7,7 @@ import numpy as np
 from majofast.errors import InputError
 from majofast.recipes.checking import check_device
 from majofast.recipes.interface import Row, extremes
-from majofast.recipes.outputs import OUTPUTS, STANDARD, Batch
+from majofast.recipes.outputs import OUTPUTS, STANDARD
 from majofast.support.progress import hidden_progress
 from majofast.support.words import counted, format_bytes
 from majofast.sweep.config import SweepConfig
@@ -101,9 +101,8 @@ def _try_outputs(grid: Grid, first: Row) -> None:
         corners = itertools.product(*(set(extremes(options[k])) for k in settings))
         conditions = [{**first, **dict(zip(settings, one, strict=True))} for one in corners]
         for row in (*conditions, *itertools.islice(grid.recipe.edges(first, options), 1, None)):
-            rows = [grid.recipe.shortened(row, TRIAL_SITES)]
             with hidden_progress():
-                Batch(grid.recipe, rows, None, axes, threads=1).result(name)
+                grid.batch([grid.recipe.shortened(row, TRIAL_SITES)], axes=axes).result(name)
 
 
 def _spot(grid: Grid, row: int) -> dict[str, np.ndarray]:
@@ -114,7 +113,7 @@ def _spot(grid: Grid, row: int) -> dict[str, np.ndarray]:
     grid.recipe.forget()
     try:
         with hidden_progress():
-            batch = Batch(grid.recipe, rows, grid.own_potentials(numbers), axes, threads=1)
+            batch = grid.batch(rows, grid.own_potentials(numbers), axes)
             return {k: one for name in grid.outputs for k, one in batch.result(name).items()}
     except Exception as error:
         raise failure(grid, rows[0], error) from error

@@ -1,6 +1,5 @@
 """The results for a run of consecutive rows."""
 
-import math
 import threading
 import time
 from collections.abc import Iterator
@@ -10,8 +9,6 @@ import numpy as np
 
 from majofast.errors import MajofastError
 from majofast.recipes.interface import Row
-from majofast.recipes.outputs import Batch
-from majofast.recipes.wires import effort
 from majofast.support.progress import hidden_progress
 from majofast.sweep.grid import Grid
 from majofast.sweep.layout import results
@@ -88,11 +85,10 @@ def compute(
     grid: Grid, rows: list[Row], own: np.ndarray | None, threads: int
 ) -> dict[str, np.ndarray]:
     """Return the results for rows of one of the recipe's groups."""
-    batch = Batch(grid.recipe, rows, own, grid.output_axes, threads)
+    batch = grid.batch(rows, own, threads=threads)
     with hidden_progress():
         found = {k: values for name in grid.outputs for k, values in batch.result(name).items()}
-    measured = grid.recipe.measured.items()
-    return found | {name: np.full(len(rows), measure(batch.wire)) for name, measure in measured}
+    return found | {name: batch.each(measure) for name, measure in grid.recipe.measured.items()}
 
 
 def failure(grid: Grid, row: Row, error: Exception) -> MajofastError:
@@ -105,9 +101,8 @@ def failure(grid: Grid, row: Row, error: Exception) -> MajofastError:
 
 
 def _batches(grid: Grid, rows: list[Row]) -> Iterator[list[int]]:
-    work = sum(output.cost * math.prod(grid.points(name)) for name, output in grid.outputs.items())
     for group in grid.recipe.groups(rows, grid.varied):
         size = 1
         if len(group) > 1:
-            size = max(1, int(BATCH_WORK / work / effort(grid.recipe, rows[group[0]], grid.fields)))
+            size = max(1, int(BATCH_WORK / grid.work / grid.effort(rows[group[0]])))
         yield from (group[start : start + size] for start in range(0, len(group), size))

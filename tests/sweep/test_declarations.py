@@ -241,10 +241,10 @@ def test_each_end_has_its_own_feature_and_patches_belong_to_the_bulk():
     settings |= {"dot_depth": 1, "dot_length_right": 0.2, "dot_depth_right": 2}
     settings |= {"patches": 1, "patch_share": 0.2, "patch_depth": 3, "covered_factor": 0.5}
     (row,) = Grid(SweepConfig(**settings)).row_settings(np.arange(1))
-    wire, _, potential = NANOWIRE.build([row])
+    wire, _, potential = NANOWIRE.device(row)
     wells = -np.repeat([1, 0, 3, 0, 2], [10, 30, 20, 20, 20])
-    np.testing.assert_array_equal(potential[0], wells)
+    np.testing.assert_array_equal(potential, wells)
     np.testing.assert_array_equal(wire.pairing, 0.2 * (wells == 0))
     np.testing.assert_array_equal(wire.g_profile, np.where(wells, 1, 0.5))
-    bulk = NANOWIRE.build([NANOWIRE.without_feature(row)])
-    np.testing.assert_array_equal(bulk.potential[0], np.where(wells == -3, -3, 0))
+    bulk = NANOWIRE.device(NANOWIRE.without_feature(row))
+    np.testing.assert_array_equal(bulk.potential, np.where(wells == -3, -3, 0))
