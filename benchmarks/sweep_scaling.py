@@ -4,7 +4,7 @@ python benchmarks/sweep_scaling.py ranks      # two ranks against one, one threa
 python benchmarks/sweep_scaling.py memory     # peak memory per rank at 1 and 10 times the wires
 python benchmarks/sweep_scaling.py maps       # the same, with conductance maps
 python benchmarks/sweep_scaling.py kernels    # the share of time outside the compiled kernels
-python benchmarks/sweep_scaling.py batches    # a point of a sweep over μ, against parameter_map
+python benchmarks/sweep_scaling.py batches    # sweeps at one field, against parameter_map
 python benchmarks/sweep_scaling.py start      # what each of 64 ranks takes before any work
 python benchmarks/sweep_scaling.py crowd      # the bare command on 256 ranks against one process
 """
@@ -19,6 +19,7 @@ import sys
 import tempfile
 import time
 import timeit
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -32,6 +33,7 @@ MPIRUN = shutil.which("mpirun", path=f"{Path(sys.executable).parent}:{os.environ
 # The command line, followed by this rank's peak memory. VmHWM starts afresh at exec.
 MEASURED_RANK = """
 import atexit, sys
+from functools import partial
 from pathlib import Path
 from majofast.cli.main import main
 status = lambda: Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
@@ -43,6 +45,7 @@ main(["sweep", *sys.argv[1:]])
 # the processes that use them.
 STARTED_RANK = """
 import sys
+from functools import partial
 from pathlib import Path
 from majofast.cli.main import main
 from majofast.sweep.workers import Workers
@@ -123,21 +126,28 @@ def kernels(path: Path, realizations: int = 50) -> None:
 def batches(path: Path, count: int = 2000) -> None:
     wire, settings = mf.Nanowire(3), {"sigma": 0.5, "length": 3, "zeeman": 1.2, "realizations": 1}
     mus, potential = np.linspace(-1, 3, count), mf.gaussian_disorder(wire, 0.5)
-    config = SweepConfig(**settings, mu=mus)
+    cases = {
+        "mu": {"mu": mus},
+        "delta": {"delta": f"0.1:0.4:{count}"},
+        "alpha": {"alpha": f"0.1:0.9:{count}"},
+        "mass": {"mass": f"0.012:0.04:{count}"},
+        "parent_gap": {"parent_gap": f"0.2:2:{count}"},
+        "delta with a parent": {"delta": f"0.1:0.4:{count}", "parent_gap": 0.3},
+        "drawn mu": {"mu": {"uniform": [0, 2]}, "realizations": count},
+    }
     logging.getLogger("majofast").setLevel("WARNING")
 
-    def sweep() -> None:
+    def per_point(work) -> float:
+        return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=5)) / count
+
+    def sweep(config: SweepConfig) -> None:
         path.unlink(missing_ok=True)
         run_sweep(config, path, threads=1)
 
-    def as_map() -> None:
-        mf.parameter_map(wire, 1.2, potential, mu=mus, threads=1)
-
-    swept, mapped = (
-        min(timeit.repeat(work, timer=time.process_time, number=1, repeat=5)) / count
-        for work in (sweep, as_map)
-    )
-    print(f"a point: {swept * 1e6:.1f} µs, which is {swept / mapped:.1f} times parameter_map's")
+    mapped = per_point(lambda: mf.parameter_map(wire, 1.2, potential, mu=mus, threads=1))
+    for name, case in cases.items():
+        swept = per_point(partial(sweep, SweepConfig(**settings | case)))
+        print(f"{name}: {swept * 1e6:.1f} µs a point, {swept / mapped:.1f} times parameter_map's")
 
 
 def start(path: Path, ranks: int = 64) -> None:

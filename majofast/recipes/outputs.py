@@ -1,7 +1,6 @@
 """What a sweep can compute. Each output is one entry of `OUTPUTS`, from which all else follows."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -16,7 +15,6 @@ from majofast.observables.topology import decay_length, ring_invariant, visibili
 from majofast.observables.transport import conductance, thermal_conductance
 from majofast.recipes import contacts, summaries
 from majofast.recipes.axes import PARITIES, READOUT
-from majofast.recipes.interface import Recipe, Row
 from majofast.recipes.wires import Wires
 from majofast.support.checks import Floats
 from majofast.support.parameters import Quantity
@@ -69,18 +67,13 @@ class Output:
 
 
 class Batch(Wires):
-    """Rows that are solved together, at the values that `axes` holds for all `AXES`."""
+    """Rows that are solved together, at the values that `axes` holds for all `AXES`.
 
-    def __init__(
-        self,
-        recipe: Recipe,
-        rows: Sequence[Row],
-        own_potentials: Floats | None,
-        axes: Mapping[str, Floats],
-        threads: int,
-        work: float = math.inf,
-    ) -> None:
-        super().__init__(recipe, rows, own_potentials, threads, work)
+    The other arguments are those of `Wires`.
+    """
+
+    def __init__(self, axes: Mapping[str, Floats], *wires: Any) -> None:
+        super().__init__(*wires)
         self.axes = axes
         self._results: dict[str, dict[str, np.ndarray]] = {}
 
@@ -102,7 +95,8 @@ class Batch(Wires):
         if self.recipe.without_feature(self.rows[0]) == self.rows[0]:
             return self
         rows = [self.recipe.without_feature(row) for row in self.rows]
-        return Batch(self.recipe, rows, self.own_potentials, self.axes, self.threads, self.work)
+        others = self.varied, self.own_potentials, self.threads, self.work
+        return Batch(self.axes, self.recipe, rows, *others)
 
     @cached_property
     def lowest_state(self) -> np.ndarray:

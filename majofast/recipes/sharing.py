@@ -77,10 +77,11 @@ def kinds(
     # A chiral wire is solved at |Vz|, unless its field turns within the call.
     for name in variants.keys() & ANGLES.keys():
         marks[name] = np.where(marks["zeeman_y"], 0, variants[name])
-    labels = list(zip(*(own.tolist() for own in marks.values() if np.ptp(own)), strict=True))
-    for places in gathered(labels or [()] * count):
+    labels = [own.tolist() for own in marks.values() if np.ptp(own)]
+    alike = gathered(zip(*labels, strict=True))
+    for places in map(np.array, alike) if alike else [np.arange(count)]:
         first = {name: values[places[0]].item() for name, values in variants.items()}
-        yield wire.changed(first) if places[0] else wire, np.array(places)
+        yield wire.changed(first) if places[0] else wire, places
 
 
 def tiles(potentials: Sequence[int], variants: Sequence[int], spare: float) -> Iterator[list[int]]:

@@ -1,7 +1,6 @@
 """The wires of several rows, in the few calls of a solver that they need."""
 
-import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from majofast.engines.choice import cost
 from majofast.models.model import Model
 from majofast.observables.problem import Problem, Scanned
 from majofast.recipes import sharing
-from majofast.recipes.interface import SITE_OVERHEAD, Recipe, Row
+from majofast.recipes.interface import OF_POTENTIAL, SITE_OVERHEAD, Recipe, Row
 from majofast.support.checks import Floats
 
 # A call of the solvers takes as long to set up as so many sites times points times their cost.
@@ -29,11 +28,15 @@ class _Call(NamedTuple):
 
 @dataclass
 class _Family:
-    """Wires that differ only in their `free` parameters and their potential."""
+    """Wires that differ only in their `free` parameters and their potential.
+
+    For each that was built, it holds a count of `rows`, their `values` and its `features`.
+    """
 
     wire: Model
     free: list[str]
     rows: list[int] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
     values: list[list[float]] = field(default_factory=list)
     features: list[list[Floats]] = field(default_factory=list)
 
@@ -41,19 +44,21 @@ class _Family:
 class Wires:
     """Rows of one of a recipe's `groups`. No row's result depends on which others are here.
 
-    `work` is that of one site of one row: its points times their cost.
+    They differ at most in the settings `varied`. `work` is a row's points times their cost.
     """
 
     def __init__(
         self,
         recipe: Recipe,
         rows: Sequence[Row],
+        varied: Collection[str],
         own_potentials: Floats | None,
         threads: int,
-        work: float = math.inf,
+        work: float,
     ) -> None:
-        self.recipe, self.rows, self.own_potentials = recipe, rows, own_potentials
-        self.threads, self.work, self.leads = threads, work, recipe.leads(rows[0])
+        self.recipe, self.rows, self.varied = recipe, rows, varied
+        self.own_potentials, self.threads, self.work = own_potentials, threads, work
+        self.leads = recipe.leads(rows[0])
         self._families = self._sorted_into_families()
         self._calls: dict[bool, list[_Call]] = {}
 
@@ -99,7 +104,8 @@ class Wires:
     def _sorted_into_families(self) -> list[_Family]:
         families: dict[Hashable, _Family] = {}
         free_of: dict[Hashable, list[str]] = {}
-        for rows in sharing.grouped(self.rows, self.recipe.built_from):
+        built_from = [name for name in self.recipe.built_from if name in self.varied]
+        for rows in sharing.grouped(self.rows, built_from):
             wire, features = self.recipe.clean_wire(self.rows[rows[0]])
             values = sharing.values_of(wire)
             # What is free depends only on which values are numbers, and on any phase.
@@ -110,8 +116,9 @@ class Wires:
             if shape not in families:
                 families[shape] = _Family(wire, free_of[types])
             families[shape].rows += rows
-            families[shape].values += [numbers] * len(rows)
-            families[shape].features += [features] * len(rows)
+            families[shape].counts.append(len(rows))
+            families[shape].values.append(numbers)
+            families[shape].features.append(features)
         return list(families.values())
 
     def _planned(self, same_hopping: bool) -> list[_Call]:
@@ -122,7 +129,7 @@ class Wires:
 
     def _calls_of(self, family: _Family, same_hopping: bool) -> Iterator[_Call]:
         potentials, lines = self._potentials_of(family)
-        variants = self._variants_of(family)
+        variants, numbers = self._variants_of(family), np.array(family.rows)
         for wire, places in sharing.kinds(family.wire, variants, len(lines), same_hopping):
             own = sharing.differing({name: values[places] for name, values in variants.items()})
             columns = _numbered(zip(*(values.tolist() for values in own.values()), strict=True))
@@ -132,7 +139,7 @@ class Wires:
                 tiles = sharing.tiles(lines[places].tolist(), columns.tolist(), spare)
             for tile in tiles:
                 used, line = np.unique(lines[places[tile]], return_inverse=True)
-                rows = np.take(family.rows, places[tile])
+                rows = numbers[places[tile]]
                 if not own:
                     yield _Call(wire, potentials[used], rows, (line,))
                     continue
@@ -142,27 +149,28 @@ class Wires:
 
     def _variants_of(self, family: _Family) -> dict[str, Floats]:
         """The parameters that differ, for each of its rows."""
-        rows, columns = [self.rows[number] for number in family.rows], {}
-        for place, name in enumerate(family.free if len(rows) > 1 else ()):
-            if name in self.recipe.passed_on:
-                columns[name] = np.array([row[name] for row in rows])
-            else:
-                columns[name] = np.array([numbers[place] for numbers in family.values])
+        table = np.repeat(family.values, family.counts, axis=0)
+        columns = dict(zip(family.free, table.T, strict=True))
+        for name in family.free:
+            if name in self.varied and name in self.recipe.passed_on:
+                columns[name] = np.array([self.rows[number][name] for number in family.rows])
         return sharing.differing(columns)
 
     def _potentials_of(self, family: _Family) -> tuple[Floats, np.ndarray]:
         """Its distinct potentials, and which of them each of its rows has."""
         rows, own = [self.rows[number] for number in family.rows], self.own_potentials
-        labels = [self.recipe.disorder_labels(rows)]
+        built = np.repeat(np.arange(len(family.counts)), family.counts)
+        labels = [built.tolist()] if family.features[0] else []
+        if any(name in self.varied for name in OF_POTENTIAL):
+            labels.append(self.recipe.disorder_labels(rows))
         if own is not None:
             labels.append([row["realization"] for row in rows])
-        if family.features[0]:
-            labels.append(list(map(id, family.features)))
-        lines, potentials = _numbered(zip(*labels, strict=True)), []
+        lines = _numbered(zip(*labels, strict=True)) if labels else np.zeros_like(built)
+        potentials = []
         for place in np.unique(lines, return_index=True)[1]:
             given = None if own is None else own[family.rows[place]]
-            added = family.features[place]
-            potentials.append(self.recipe.potential(family.wire, rows[place], given, added))
+            features = family.features[built[place]]
+            potentials.append(self.recipe.potential(family.wire, rows[place], given, features))
         return np.array(potentials), lines
 
 

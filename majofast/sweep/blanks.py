@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from majofast.errors import MajofastError
+from majofast.sweep.grid import stretches
 from majofast.sweep.layout import draft_path, results, row_bytes, write_at
 from majofast.sweep.reader import SweepFile
 
@@ -66,20 +67,16 @@ class Blanker:
     def _pieces(self) -> Iterator[np.ndarray]:
         """Yield the unfinished rows, some megabytes at a time."""
         step = max(1, FILL_BYTES // row_bytes(self._file.grid))
-        for block in self._file.grid.blocks():
-            rows = block[~self._file.done_now(np.s_[int(block[0]) : int(block[-1]) + 1])]
+        for rows in self._file.grid.unfinished(self._file.done_now):
             yield from (rows[start : start + step] for start in range(0, len(rows), step))
 
     def _fill(self, descriptor: int, rows: np.ndarray) -> None:
         for name, result in results(self._file.grid).items():
-            blank = self._blanks.get(name)
-            if blank is None or len(blank) < len(rows):
-                blank = self._blanks[name] = np.full(
-                    (len(rows), *result.shape), np.nan, result.dtype
-                )
-            for run in np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1):
-                offset = self._file.offsets[name] + int(run[0]) * result.bytes
-                write_at(descriptor, offset, blank[: len(run)])
+            if len(self._blanks.get(name, ())) < len(rows):
+                self._blanks[name] = np.full((len(rows), *result.shape), np.nan, result.dtype)
+            for part in stretches(rows):
+                offset = self._file.offsets[name] + int(rows[part.start]) * result.bytes
+                write_at(descriptor, offset, self._blanks[name][part])
         # Or this node's cache might later overwrite what another node has written there.
         os.fsync(descriptor)
 

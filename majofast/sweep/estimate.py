@@ -44,7 +44,7 @@ def _mean_effort(grid: Grid) -> float:
     """Return the engines' cost for a unit of size."""
     numbers, began = spread_rows(grid, SAMPLES), time.monotonic()
     rows, total, size = grid.row_settings(numbers), 0.0, 0.0
-    for group in grid.recipe.groups(rows, grid.varied):
+    for group in grid.recipe.groups(rows, grid.differing):
         total += len(group) * np.mean([grid.effort(rows[k]) for k in group[:SAMPLES_OF_GROUP]])
         size += grid.sizes(numbers[group]).sum()
         if time.monotonic() - began > PATIENCE_SECONDS:
@@ -70,7 +70,7 @@ def _seconds_per_effort(grid: Grid, name: str) -> float:
         thinned = grid.output_axes[first][((np.arange(points) + 0.5) * count / points).astype(int)]
         batch = [0]
         if affordable >= 2 * count:
-            batch = recipe.groups(rows, grid.varied)[0][: int(affordable / count)]
+            batch = recipe.groups(rows, grid.differing)[0][: int(affordable / count)]
         trial = [recipe.shortened(rows[k], sites) for k in batch]
         if turn == 0:
             timed(grid, name, trial[:1], {})  # the first call compiles and imports

@@ -18,6 +18,12 @@ BLOCK_ROWS = 1 << 14
 Source = Callable[[str, np.ndarray], np.ndarray]
 
 
+def stretches(rows: np.ndarray) -> Iterator[slice]:
+    """Yield the parts of some row numbers that are consecutive."""
+    starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()
+    return map(slice, starts, [*starts[1:], len(rows)])
+
+
 class Grid:
     """Maps row numbers, which count through the axes in C order, to settings.
 
@@ -31,8 +37,8 @@ class Grid:
         Those that decide a wire's random numbers.
     stored
         The values that the file stores per row, because the axes do not give them.
-    varied
-        The entries of a row that the axes and the draws set.
+    varied, differing
+        The entries of a row that the axes and the draws set, and those that take several values.
     fields
         All those at which any output is computed.
     work
@@ -56,6 +62,8 @@ class Grid:
         drawn = [name for name, setting in self.settings.items() if isinstance(setting, Draw)]
         self.stored = [*drawn, *self.recipe.derived(self.settings)]
         self.varied = [*self.dimensions, *drawn]
+        sizes = zip(self.dimensions, self.shape, strict=True)
+        self.differing = [*(name for name, size in sizes if size > 1), *drawn]
         self.outputs = {name: OUTPUTS[name] for name in config.stored_outputs}
         self.output_axes = {name: np.array(config[self.dimension_for(name)] or ()) for name in AXES}
         used = {output.dimensions[0] for output in self.outputs.values()}
@@ -83,6 +91,12 @@ class Grid:
         """Yield all row numbers, a block at a time."""
         for start in range(0, self.rows, BLOCK_ROWS):
             yield np.arange(start, min(start + BLOCK_ROWS, self.rows))
+
+    def unfinished(self, done: Callable[[slice], np.ndarray]) -> Iterator[np.ndarray]:
+        """Yield the numbers of the rows that are not `done`, a block at a time."""
+        for block in self.blocks():
+            if (rows := block[~done(np.s_[int(block[0]) : int(block[-1]) + 1])]).size:
+                yield rows
 
     def positions(self, dimension: str, rows: np.ndarray) -> np.ndarray:
         """Return where the rows lie along one dimension."""
@@ -127,9 +141,8 @@ class Grid:
         threads: int = 1,
     ) -> Batch:
         """Return rows of one of the recipe's groups, to be solved at the `axes` or the sweep's."""
-        return Batch(
-            self.recipe, rows, own_potentials, axes or self.output_axes, threads, self.work
-        )
+        axes = axes or self.output_axes
+        return Batch(axes, self.recipe, rows, self.differing, own_potentials, threads, self.work)
 
     def effort(self, row: Row) -> float:
         """Return the rough time of one point of a row, in sites of a single band."""

@@ -25,7 +25,7 @@ class OtherSweepError(InputError):
     """The output holds something else than the sweep that was asked for. `reason` says what."""
 
     def __init__(self, reason: str, *remedy: str | Argument) -> None:
-        super().__init__(reason, *remedy)
+        super().__init__(reason, *(remedy or ("choose another output", *_REPLACE)))
         self.reason = reason
 
     @property
@@ -38,35 +38,32 @@ def open_matching(path: Path, config: SweepConfig) -> SweepFile:
     try:
         file = SweepFile(path)
     except InputError as error:
-        raise OtherSweepError(str(error), "choose another output", *_REPLACE) from error
+        raise OtherSweepError(str(error)) from error
+    try:
+        _check_match(path, file, config)
+    except InputError:
+        file.close()
+        raise
+    return file
+
+
+def _check_match(path: Path, file: SweepFile, config: SweepConfig) -> None:
     if file.attrs["format_version"] == 1:
         config = config.inheriting(file.config)
-    if differences := file.config.differences(config):
-        file.close()
-        listed = (
-            f"{k} is {there} there and {here} here" for k, (there, here) in differences.items()
+    if differences := file.config.differences(config).items():
+        listed = "; ".join(
+            f"{k} is {there} there and {here} here" for k, (there, here) in differences
         )
+        reuse = "choose another output (`grow_from` reuses the wires in common)"
         raise OtherSweepError(
-            f"{path} holds a sweep with other settings: {'; '.join(listed)}",
-            "choose another output (`grow_from` reuses the wires in common)",
-            *_REPLACE,
+            f"{path} holds a sweep with other settings: {listed}", reuse, *_REPLACE
         )
     if file.computation > COMPUTATION:
-        file.close()
         raise InputError(f"{path} was computed by a later release; upgrade majofast to resume it")
-    if file.outdated:
-        file.close()
-        raise OtherSweepError(
-            f"{path} was computed by an earlier release, and {'; '.join(file.outdated.values())}",
-            "choose another output",
-            *_REPLACE,
-        )
+    if outdated := "; ".join(file.outdated.values()):
+        raise OtherSweepError(f"{path} was computed by an earlier release, and {outdated}")
     if has_model_drifted(file, config):
-        file.close()
-        raise OtherSweepError(
-            f"{path} holds another sweep: {DRIFTED}", "choose another output", *_REPLACE
-        )
-    return file
+        raise OtherSweepError(f"{path} holds another sweep: {DRIFTED}")
 
 
 def open_output(

@@ -19,7 +19,7 @@ from majofast.recipes.interface import Device, Profile
 from majofast.support.files import PathLike, user_path
 from majofast.support.progress import log
 from majofast.sweep.config import SweepConfig
-from majofast.sweep.grid import Grid
+from majofast.sweep.grid import Grid, stretches
 from majofast.sweep.layout import (
     FORMAT,
     FORMAT_VERSION,
@@ -198,10 +198,9 @@ class SweepFile:
         """Return rows of a variable as they lie in the file, finished or not."""
         variable = self.variables[name]
         values = np.empty((len(rows), *variable.shape[len(self.shape) :]), variable.dtype)
-        starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()
-        for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
-            offset = self.offsets[name] + int(rows[start]) * values[:1].nbytes
-            self._read_into(values[start:stop], offset)
+        for part in stretches(rows):
+            offset = self.offsets[name] + int(rows[part.start]) * values[:1].nbytes
+            self._read_into(values[part], offset)
         return values
 
     def close(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from majofast.sweep.grid import Grid
+from majofast.sweep.grid import Grid, stretches
 from majofast.sweep.layout import row_bytes
 from majofast.sweep.simulate import Finished, Task
 
@@ -27,9 +27,9 @@ class Schedule:
     def __init__(self, grid: Grid, done: Callable[[slice], np.ndarray], threads: int) -> None:
         self._grid, self._done, self._threads = grid, done, threads
         self.wires = self.cost = 0
-        for rows, row_costs in self._unfinished_blocks():
+        for rows in grid.unfinished(done):
             self.wires += len(rows)
-            self.cost += int(row_costs.sum())
+            self.cost += int(grid.sizes(rows).sum())
         self._cost_left = self.cost
         size = row_bytes(grid)
         if grid.config.potentials is not None:
@@ -70,16 +70,9 @@ class Schedule:
         wanted = min(share, TASK_SECONDS * speed, 8 * last.cost)
         return max(wanted, SHORTEST_TASK_SECONDS * speed)
 
-    def _unfinished_blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for block in self._grid.blocks():
-            rows = block[~self._done(np.s_[int(block[0]) : int(block[-1]) + 1])]
-            if rows.size:
-                yield rows, self._grid.sizes(rows)
-
     def _unfinished_runs(self) -> Iterator[tuple[int, np.ndarray]]:
         """Yield the first row of each unfinished stretch, and the running total of its costs."""
-        for rows, row_costs in self._unfinished_blocks():
-            totals = np.concatenate([[0.0], np.cumsum(row_costs)])
-            starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()
-            for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
-                yield int(rows[start]), totals[start : stop + 1]
+        for rows in self._grid.unfinished(self._done):
+            totals = np.concatenate([[0.0], np.cumsum(self._grid.sizes(rows))])
+            for part in stretches(rows):
+                yield int(rows[part.start]), totals[part.start : part.stop + 1]

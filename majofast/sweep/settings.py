@@ -10,7 +10,14 @@ from majofast.errors import InputError
 from majofast.recipes.interface import Draw, Profile
 from majofast.support.checks import refuse_units
 from majofast.support.parameters import Quantity
-from majofast.support.ranges import MAX_COUNT, Range, parse_number, parse_range, rounded
+from majofast.support.ranges import (
+    MAX_COUNT,
+    Range,
+    parse_number,
+    parse_range,
+    round_digits,
+    rounded,
+)
 
 LAWS = ("uniform", "log_uniform", "choice")
 
@@ -51,9 +58,11 @@ def parse_values(name: str, given: Any, quantity: Quantity) -> tuple[Any, ...]:
         raise InputError(f"{name} has {len(items):,} values; give between 1 and {MAX_COUNT:,}")
     if not (quantity.names or quantity.whole) and {*map(type, items)} == {float}:
         # A long axis is quicker to check by its ends. With any NaN, both are NaN.
-        for edge in (np.min(items), np.max(items)):
+        values = np.array(items) + 0.0
+        for edge in (values.min(), values.max()):
             quantity.check(name, edge)
-        return tuple(map(rounded, items))
+        is_rounded = np.abs(values).max() < 1e12 and (round_digits(values) == values).all()
+        return tuple(values.tolist() if is_rounded else map(rounded, items))
     return tuple(parse_value(name, item, quantity) for item in items)
 
 

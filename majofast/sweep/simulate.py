@@ -58,11 +58,12 @@ def simulate(grid: Grid, task: Task, threads: int, stopping: threading.Event) ->
                 is_late = time.perf_counter() - began > LONGEST_TASK_SECONDS
                 if stopping.is_set() or (is_late and is_done[0]):
                     break
-                own = None if task.potentials is None else task.potentials[batch]
+                places = np.array(batch)
+                own = None if task.potentials is None else task.potentials[places]
                 for name, values in compute(grid, [rows[k] for k in batch], own, threads).items():
                     # Reshaping refuses a wrong shape, which assignment alone might broadcast.
-                    found[name][batch] = values.reshape(len(batch), *found[name].shape[1:])
-                is_done[batch] = True
+                    found[name][places] = values.reshape(len(batch), *found[name].shape[1:])
+                is_done[places] = True
         except Exception as error:
             return error
         return None
@@ -101,7 +102,7 @@ def failure(grid: Grid, row: Row, error: Exception) -> MajofastError:
 
 
 def _batches(grid: Grid, rows: list[Row]) -> Iterator[list[int]]:
-    for group in grid.recipe.groups(rows, grid.varied):
+    for group in grid.recipe.groups(rows, grid.differing):
         size = 1
         if len(group) > 1:
             size = max(1, int(BATCH_WORK / grid.work / grid.effort(rows[group[0]])))

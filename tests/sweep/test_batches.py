@@ -62,7 +62,7 @@ def test_a_row_has_the_same_bits_in_any_batch(name, device):
 
 def assert_same_bits_alone(grid, numbers):
     rows = grid.row_settings(numbers)
-    for group in grid.recipe.groups(rows, grid.varied):
+    for group in grid.recipe.groups(rows, grid.differing):
         together = compute(grid, [rows[k] for k in group], None, threads=1)
         for place, number in list(enumerate(group))[::2]:
             for result, alone in compute(grid, [rows[number]], None, threads=1).items():
