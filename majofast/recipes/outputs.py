@@ -152,7 +152,9 @@ def _over_energy(summary: Callable[..., Any]) -> Callable[..., Any]:
 
 _JUNCTION = ("temperature", "junction_parity")
 _OVER_READOUT = ("map_zeeman", "readout_detuning", "readout_flux")
-_READOUT = ("temperature", *READOUT)
+_of_readout = partial(Output, dimensions=_OVER_READOUT, settings=("temperature", *READOUT), cost=20)
+_of_phase = partial(Output, dimensions=("map_zeeman", "junction_phase"), settings=_JUNCTION, cost=3)
+_scattered = partial(Output, settings=("dissipation",), probes=True, cost=5)
 
 # Append new outputs: sweeps record those that they hold in this order.
 OUTPUTS = {
@@ -267,19 +269,13 @@ OUTPUTS = {
         lambda batch, _: batch.lowest_state[..., 2],
         cost=10,
     ),
-    "supercurrent": Output(
+    "supercurrent": _of_phase(
         {"supercurrent": Quantity("supercurrent", "nA")},
         _of_junction(supercurrent),
-        dimensions=("map_zeeman", "junction_phase"),
-        settings=_JUNCTION,
-        cost=3,
     ),
-    "free_energy": Output(
+    "free_energy": _of_phase(
         {"free_energy": Quantity("free energy of the junction", "meV")},
         _of_junction(free_energy),
-        dimensions=("map_zeeman", "junction_phase"),
-        settings=_JUNCTION,
-        cost=3,
     ),
     "critical_current": Output(
         {
@@ -291,45 +287,33 @@ OUTPUTS = {
         settings=_JUNCTION,
         cost=300,
     ),
-    "quantum_capacitance": Output(
+    "quantum_capacitance": _of_readout(
         {
             "c_even": Quantity("capacitance at even parity", "fF"),
             "c_odd": Quantity("capacitance at odd parity", "fF"),
         },
         lambda batch, *_, **__: batch.capacitance.real,
-        dimensions=_OVER_READOUT,
-        settings=_READOUT,
-        cost=20,
     ),
-    "capacitance_shift": Output(
+    "capacitance_shift": _of_readout(
         {"capacitance_shift": Quantity("even less odd capacitance", "fF")},
         lambda batch, *_, **__: batch.capacitance.real @ [1, -1],
-        dimensions=_OVER_READOUT,
-        settings=_READOUT,
-        cost=20,
     ),
-    "readout_loss": Output(
+    "readout_loss": _of_readout(
         {
             "loss_even": Quantity("imaginary part of `c_even`", "fF"),
             "loss_odd": Quantity("imaginary part of `c_odd`", "fF"),
         },
         lambda batch, *_, **__: batch.capacitance.imag,
         needs="readout_frequency",
-        dimensions=_OVER_READOUT,
-        settings=_READOUT,
-        cost=20,
     ),
-    "shot_noise": Output(
+    "shot_noise": _scattered(
         {"shot_noise": Quantity("shot noise of the left lead", "2e^3/h")},
         lambda batch, zeeman, bias, **settings: batch.solve(
             shot_noise, zeeman, bias=bias, leads=batch.leads, **settings
         ),
         dimensions=("map_zeeman", "bias"),
-        settings=("dissipation",),
-        probes=True,
-        cost=5,
     ),
-    "scattering_matrix": Output(
+    "scattering_matrix": _scattered(
         {
             "r_ee": Quantity("normal reflection on the left", "1"),
             "r_he": Quantity("Andreev reflection on the left", "1"),
@@ -338,11 +322,8 @@ OUTPUTS = {
         },
         _over_energy(summaries.fates),
         dimensions=("map_zeeman", "energy"),
-        settings=("dissipation",),
-        probes=True,
-        cost=5,
     ),
-    "greens_function": Output(
+    "greens_function": _scattered(
         {
             "green_left": Quantity("norm of G on the first site, with the leads", "1/meV"),
             "green_across": Quantity("norm of G from the first site to the last", "1/meV"),
@@ -350,9 +331,6 @@ OUTPUTS = {
         },
         _over_energy(summaries.end_to_end),
         dimensions=("map_zeeman", "energy"),
-        settings=("dissipation",),
-        probes=True,
-        cost=5,
     ),
     "bands": Output(
         {

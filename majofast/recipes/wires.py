@@ -104,13 +104,14 @@ class Wires:
     def _sorted_into_families(self) -> list[_Family]:
         families: dict[Hashable, _Family] = {}
         free_of: dict[Hashable, list[str]] = {}
+        is_shared = len(self.rows) > 1
         built_from = [name for name in self.recipe.built_from if name in self.varied]
         for rows in sharing.grouped(self.rows, built_from):
             wire, features = self.recipe.clean_wire(self.rows[rows[0]])
             values = sharing.values_of(wire)
             # What is free depends only on which values are numbers, and on any phase.
             if (types := (*map(type, values.values()), values.get("phase") == 0)) not in free_of:
-                free_of[types] = sharing.free_parameters(wire, self.leads)
+                free_of[types] = sharing.free_parameters(wire, self.leads) if is_shared else []
             numbers = [values.pop(name) for name in free_of[types]]
             shape = (types, *values.values(), *(one.shape for one in features))
             if shape not in families:

@@ -105,5 +105,6 @@ def _batches(grid: Grid, rows: list[Row]) -> Iterator[list[int]]:
     for group in grid.recipe.groups(rows, grid.differing):
         size = 1
         if len(group) > 1:
-            size = max(1, int(BATCH_WORK / grid.work / grid.effort(rows[group[0]])))
+            slowest = max(grid.effort(rows[number]) for number in (group[0], group[-1]))
+            size = max(1, int(BATCH_WORK / grid.work / slowest))
         yield from (group[start : start + size] for start in range(0, len(group), size))
