@@ -57,15 +57,13 @@ def differing(columns: Mapping[str, Floats]) -> dict[str, Floats]:
 
 
 def kinds(
-    wire: Model, variants: Mapping[str, Floats], count: int, same_hopping: bool
+    wire: Model, variants: Mapping[str, Floats], same_hopping: bool
 ) -> Iterator[tuple[Model, np.ndarray]]:
-    """Sort `count` variants into those that an engine treats alike: the first wire, and the places.
+    """Sort the variants into those that an engine treats alike: the first wire, and the places.
 
     They have the same terms, and the same power of two as their unit; or even the `same_hopping`.
     """
-    if not variants:
-        yield wire, np.arange(count)
-        return
+    count = len(next(iter(variants.values())))
     marks: dict[Any, Floats] = defaultdict(lambda: np.zeros(count))
     done = 0
     for chain in wire.chains(curves(variants, FAINT_FIELD)[0], np.zeros((1, wire.sites)), None):

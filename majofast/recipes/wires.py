@@ -131,7 +131,10 @@ class Wires:
     def _calls_of(self, family: _Family, same_hopping: bool) -> Iterator[_Call]:
         potentials, lines = self._potentials_of(family)
         variants, numbers = self._variants_of(family), np.array(family.rows)
-        for wire, places in sharing.kinds(family.wire, variants, len(lines), same_hopping):
+        if not variants:
+            yield _Call(family.wire, potentials, numbers, (lines,))
+            return
+        for wire, places in sharing.kinds(family.wire, variants, same_hopping):
             own = sharing.differing({name: values[places] for name, values in variants.items()})
             columns = _numbered(zip(*(values.tolist() for values in own.values()), strict=True))
             tiles: Iterable[Any] = [np.arange(len(places))]
@@ -150,6 +153,8 @@ class Wires:
 
     def _variants_of(self, family: _Family) -> dict[str, Floats]:
         """The parameters that differ, for each of its rows."""
+        if not family.free:
+            return {}
         table = np.repeat(family.values, family.counts, axis=0)
         columns = dict(zip(family.free, table.T, strict=True))
         for name in family.free:

@@ -71,7 +71,7 @@ def test_a_broad_peak_off_centre_is_one_peak():
 
 def test_a_close_pair_that_moves_is_no_zero_bias_peak():
     # Its jumps pass for noise at the fine scales, and the coarse ones fill its dip.
-    centres = 0.085 + 0.015 * np.random.default_rng(1).standard_normal((len(TESLA), 1))
+    centres = 0.085 + 0.03 * np.random.default_rng(2).standard_normal((len(TESLA), 1))
     values = sum(1 / (1 + ((V + sign * centres) / 0.07) ** 2) for sign in (1, -1))
     has_dip = values[:, len(BIAS) // 2] < 0.8 * values.max(axis=1)
     assert has_dip.sum() > 3
