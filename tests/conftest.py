@@ -3,6 +3,7 @@ import pytest
 # `make quick` leaves out the tests that start with one of these, and those marked `slow`.
 SLOW = (
     "tests/emulated/",
+    "tests/fitting/test_fit.py",
     "tests/inference/",
     "tests/learn/test_commands.py",
     "tests/learn/test_estimators.py",

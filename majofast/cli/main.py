@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from majofast.cli import classify, entanglement, inspect, learn, sweep, wire
+from majofast.cli import classify, entanglement, fit, inspect, learn, sweep, wire
 from majofast.cli.version import describe_installation
 from majofast.errors import Argument, MajofastError
 from majofast.support.launcher import launch
@@ -21,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (sweep, wire, learn, inspect, classify, entanglement):
+for commands in (sweep, wire, learn, inspect, classify, fit, entanglement):
     app.add_typer(commands.app)
 
 

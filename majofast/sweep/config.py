@@ -103,7 +103,7 @@ class SweepConfig:
             defaults |= table[parse_value(key, given.pop(key, choices.names[0]), choices)]
         if unknown := [name for name in given if name not in parameters]:
             known = [*recipe.tables, *parameters]
-            raise InputError("; ".join(_explain_unknown(k, given[k], known) for k in unknown))
+            raise InputError("; ".join(explain_unknown(k, given[k], known) for k in unknown))
         if "potentials" in given:
             given["potentials"] = _parse_potentials(given["potentials"])
             defaults |= WITH_OWN_POTENTIALS
@@ -405,7 +405,7 @@ def _contrast(mine: Any, theirs: Any) -> tuple[str, str]:
     )
 
 
-def _explain_unknown(name: str, value: Any, known: list[str]) -> str:
+def explain_unknown(name: str, value: Any, known: list[str]) -> str:
     if isinstance(value, dict) and name in ("sweep", "grid", "wire", "leads"):
         return f"[{name}] is not a setting; the file has no sections, only {', '.join(known)}"
     close = difflib.get_close_matches(name, known, n=1)

@@ -15,6 +15,7 @@ import pytest
 import typer
 
 from majofast.cli.main import app, main
+from majofast.fitting import Device
 from majofast.sweep import PRESETS, SweepConfig
 
 ROOT = Path(__file__).parents[2]
@@ -46,7 +47,7 @@ class Reader:
     def settings(self, code):
         path = Path(named[1] if (named := re.match(r"# (\S+\.toml)", code)) else "settings.toml")
         path.write_text(code)
-        SweepConfig.from_toml(path)
+        (Device if "lever_arm =" in code and "noise =" in code else SweepConfig).from_toml(path)
 
     def shell(self, code):
         for line in code.replace("\\\n", "").splitlines():

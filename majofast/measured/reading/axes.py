@@ -30,9 +30,11 @@ class Axis(NamedTuple):
 
 
 def find_axes(roles: Roles) -> list[Axis]:
-    """The axes from the outermost inwards. The last is the bias, unless that was held fixed."""
+    """The axes from the outermost inwards. The last is the bias, unless that has few values."""
     _refuse_other_drives(roles)
     biases = roles.bias_columns()
+    if few := _at_few_biases(roles, biases):
+        return few
     if not roles.layout.bias and not any(map(_is_smooth, biases)) and (plane := _plane(roles)):
         return plane
     if not any(column.varies or column.fault for column in biases):
@@ -101,6 +103,17 @@ def _evenness(column: Column) -> float:
 def _is_smooth(column: Column) -> bool:
     """False for the reading of a value that is held fixed."""
     return column.varies and bool(np.var(np.diff(column.finite)) < np.var(column.finite))
+
+
+def _at_few_biases(roles: Roles, biases: list[Column]) -> list[Axis]:
+    """Traces along a gate, at some fields and at too few biases for a spectrum, as a fit takes."""
+    gates = roles.named("gate") or [c for c in roles.unused if c.may_be("gate") and c.varies]
+    if len(biases) != 1 or len(gates) != 1 or not roles.best("field") or biases[0].fault:
+        return []
+    bias, gate = (len(np.unique(column.finite)) for column in (*biases, *gates))
+    if not 1 < bias < MIN_BIAS_POINTS <= gate:
+        return []
+    return [Axis("bias", roles.bias(), "mV"), Axis("field", *roles.field()), _axis(roles, gates[0])]
 
 
 def _plane(roles: Roles) -> list[Axis]:

@@ -1,0 +1,236 @@
+"""From conductance maps and a device's ranges to its potential, or to the reason for none."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from majofast.errors import MajofastError
+from majofast.fitting.data import DIMS, Data
+from majofast.fitting.device import Device
+from majofast.fitting.model import DeviceModel, gated, zeeman_of
+from majofast.fitting.posterior import Posterior
+from majofast.fitting.residual import faults
+from majofast.fitting.search import Search
+from majofast.models.nanowire import Nanowire
+from majofast.observables.topology import ring_invariant
+from majofast.support.checks import MAX_SEED, Floats, axis, whole_number
+from majofast.support.files import PathLike
+from majofast.support.progress import Progress
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+DESCENTS = 240
+# Of sigma. Beyond this the errors no longer follow from the curvature of one valley.
+_LARGEST_ERROR = 0.05
+_WORTH_A_POLISH = 0.01  # a fall of the search's misfit
+_DRAWS = 40
+
+
+class Estimate(NamedTuple):
+    """A fitted value and its standard error."""
+
+    value: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The result of `fit_device`. Only a good one has a `wire`, a `potential` and `parameters`.
+
+    Attributes
+    ----------
+    verdict, explanation
+        ``"good"``; ``"does not fit"`` if the residual is not noise; or ``"undetermined"`` if it is,
+        but the data leave the potential open.
+    maps
+        ``measured``, ``fitted`` and ``residual`` in e²/h, over (conductance, gate, field, bias).
+    descents
+        How many the search took.
+    """
+
+    verdict: Literal["good", "does not fit", "undetermined"]
+    explanation: str
+    maps: "xr.Dataset" = field(repr=False)
+    descents: int
+    _model: DeviceModel = field(repr=False)
+    _posterior: Posterior = field(repr=False)
+
+    @property
+    def is_good(self) -> bool:
+        """Whether the verdict is ``"good"``."""
+        return self.verdict == "good"
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Every setting of the device, with the unknown ones as fitted."""
+        return self._model.values(self._vouched().scores)
+
+    @property
+    def wire(self) -> Nanowire:
+        """The fitted wire, at the gate voltage ``gate_offset``."""
+        return Device.wire(self.values)
+
+    @property
+    def potential(self) -> Floats:
+        """On each site of that wire, in meV."""
+        return self._model.potential(self._vouched().scores)
+
+    @property
+    def potential_error(self) -> Floats:
+        """Its standard error."""
+        return np.linalg.norm(self._model.potential(self._vouched().spread.T), axis=0)
+
+    @cached_property
+    def parameters(self) -> dict[str, Estimate]:
+        """Each unknown setting, as a ``value`` and a standard ``error``."""
+        best, draws = self.values, list(map(self._model.values, self._vouched().draws(1000)))
+        return {
+            name: Estimate(float(best[name]), float(np.std([one[name] for one in draws])))
+            for name in self._model.device.unknowns
+        }
+
+    def phases(self, gate: ArrayLike | None = None, field: ArrayLike | None = None) -> "xr.Dataset":
+        """The fitted wire's `ring_invariant`, and the share of likely wires that are topological.
+
+        These are ``invariant`` and ``p_topological``, over gate and field in the units of `maps`.
+        By default they span the measured gates, and the fields from zero to the farthest one.
+        """
+        import xarray as xr
+
+        posterior, gates, fields = self._vouched(), self.maps.gate, self.maps.field
+        if gate is None:
+            gate = np.linspace(gates.values[0], gates.values[-1], min(len(gates), 256))
+        if field is None:
+            field = np.linspace(0, max(fields.values, key=abs), 41)
+        gate, field = axis("gate", gate), axis("field", field)
+
+        def invariant(scores: Floats) -> Any:
+            values = self._model.values(scores)
+            potentials = gated(self._model.potential(scores), values, gate)
+            return ring_invariant(Device.wire(values), zeeman_of(field, values), potentials)
+
+        share = np.mean([invariant(scores) < 0 for scores in posterior.draws(_DRAWS)], axis=0)
+        return xr.Dataset(
+            {
+                "invariant": (DIMS[:2], invariant(posterior.scores)),
+                "p_topological": (DIMS[:2], share),
+            },
+            {"gate": ("gate", gate, gates.attrs), "field": ("field", field, fields.attrs)},
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `majofast fit --json` prints."""
+        sizes = np.sqrt((self.maps.residual**2).mean(DIMS))
+        summary = {
+            "verdict": self.verdict,
+            "explanation": self.explanation,
+            "descents": self.descents,
+            "residual": dict(
+                zip(sizes.conductance.values.tolist(), sizes.values.tolist(), strict=True)
+            ),
+        }
+        if not self.is_good:
+            return summary
+        return summary | {
+            "parameters": {name: one._asdict() for name, one in self.parameters.items()},
+            "position": self.wire.positions.tolist(),
+            "potential": self.potential.tolist(),
+            "potential_error": self.potential_error.tolist(),
+        }
+
+    def _vouched(self) -> Posterior:
+        if not self.is_good:
+            raise MajofastError(f"this fit has no wire, potential or invariant. {self.explanation}")
+        return self._posterior
+
+
+def fit_device(
+    maps: "xr.Dataset", device: Device | PathLike, *, descents: int = DESCENTS, seed: int = 0
+) -> Fit:
+    """Fit the potential along a wire, and its unknown settings, to its conductances.
+
+    Parameters
+    ----------
+    maps
+        Those of ``g_ll``, ``g_lr``, ``g_rl`` and ``g_rr`` that were measured, in e²/h, over
+        ``gate``, ``field`` (or ``zeeman``) and ``bias``, as `read_maps` gives them. NaN is a
+        missing point.
+    device
+        A `Device`, or its file.
+    descents
+        The search ends as soon as the residual is noise, or after so many descents.
+    seed
+        Of the search.
+    """
+    device = device if isinstance(device, Device) else Device.from_toml(device)
+    descents, seed = (
+        whole_number("descents", descents, 1, 10**6),
+        whole_number("seed", seed, 0, MAX_SEED),
+    )
+    data = Data.of(maps, device.values())
+    model = DeviceModel(device, device.modes())
+    # The matrices are small, and BLAS's waiting threads would take the cores from the solver.
+    with threadpool_limits(1, "blas"), Progress("Fitting", descents) as progress:
+        posterior = _best(model, data, descents, seed, progress)
+    verdict, explanation = _verdict(model, data, posterior)
+    maps = _side_by_side(data, posterior.residual)
+    return Fit(verdict, explanation, maps, int(progress.done), model, posterior)
+
+
+def _best(
+    model: DeviceModel, data: Data, descents: int, seed: int, progress: Progress
+) -> Posterior:
+    search, noise = Search(model.device, model.modes, data, seed), model.device.noise
+    close = 2 * noise + 0.02 * np.nanstd(data.values)
+
+    def polished(scores: Floats) -> Posterior:
+        left_out = np.zeros(model.size - search.model.size)
+        start = np.insert(scores, search.model.mode_count, left_out)
+        return Posterior.near(start, model, data, np.full((1, 1, 1), noise))
+
+    best, tried = None, np.inf
+    for found in islice(search.candidates(), descents):
+        progress.advance()
+        if best is None or found.misfit < best.misfit:
+            best = found
+        if found.rms < close and found.misfit < tried - _WORTH_A_POLISH:
+            tried, posterior = found.misfit, polished(found.scores)
+            if not faults(posterior.residual, data, noise):
+                return posterior.reweighted(model, data)
+    assert best is not None
+    return polished(best.scores).reweighted(model, data)
+
+
+def _verdict(model: DeviceModel, data: Data, posterior: Posterior) -> tuple[Any, str]:
+    if found := faults(posterior.residual, data, model.device.noise):
+        return "does not fit", (
+            f"The model does not fit: {'; '.join(found)}. Either it cannot describe this device, "
+            "a range or the noise is wrong, or the search needs more descents."
+        )
+    # An offset that the potential shares with μ does not count.
+    deviations = model.potential(posterior.spread.T)
+    error = np.sqrt(deviations.var(axis=1).sum() / (model.modes**2).sum(axis=1).mean())
+    if error > _LARGEST_ERROR:
+        return "undetermined", (
+            f"The residual is noise, but the potential's error is {error:.0%} of sigma, and at "
+            f"over {_LARGEST_ERROR:.0%} other potentials may fit as well. Measure all four "
+            "conductances, with less noise, or at more gate voltages, fields and biases."
+        )
+    return "good", "The residual is noise, and the data determine the potential."
+
+
+def _side_by_side(data: Data, residual: Floats) -> "xr.Dataset":
+    import xarray as xr
+
+    parts = {"measured": data.values, "fitted": data.values - residual, "residual": residual}
+    dims = ("conductance", *DIMS)
+    return xr.Dataset(
+        {name: (dims, own.swapaxes(0, 1), {"units": "e^2/h"}) for name, own in parts.items()},
+        {"conductance": list(data.names), **data.coords()},
+    )
