@@ -1,5 +1,7 @@
 """The `majofast` command."""
 
+import atexit
+import gc
 import io
 import sys
 import time
@@ -48,6 +50,8 @@ def _before_any_command(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, turning what a user can mend into one message."""
     spell_out_missing_characters()
+    if arguments is None:
+        _spare_collections()
     words = sys.argv[1:] if arguments is None else list(arguments)
     launched = launch()
     follower = words[:1] in (["sweep"], ["run"]) and launched is not None and launched.rank > 0
@@ -61,6 +65,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sys.exit("majofast: " + "".join(_spelled(part, options) for part in error.parts))
         except OSError as error:
             sys.exit(f"majofast: {error}")
+
+
+def _spare_collections() -> None:
+    """Searching the libraries' objects for garbage would take a quarter of a short command."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _spelled(part: str | Argument, options: dict[str, Any]) -> str:

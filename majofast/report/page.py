@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from majofast import __version__
@@ -40,7 +41,7 @@ class Report:
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         """Embed `figure`; a result folder also holds it as figures/NAME.png."""
         image = io.BytesIO()
-        figure.savefig(image, format="png")
+        FigureCanvasAgg(figure).print_png(image)  # savefig would draw it twice
         self.images[name] = image.getvalue()
         data = base64.b64encode(self.images[name]).decode()
         self.blocks.append({"kind": "figure", "name": name, "data": data, "text": caption})
