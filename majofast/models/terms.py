@@ -139,10 +139,11 @@ def _potential(subbands: int, potentials: Floats) -> Term:
 
 
 def has_only_chiral_terms(wire: "Nanowire") -> bool:
-    site = Terms.of(wire, 0, 1)
-    terms = site.onsite + site.hopping
+    """A field along σy counts even where g is 0, since a scan may vary that."""
+    own = Terms.of(wire, 0, wire.sites)
     chiral = ("mass", "mu", "alpha", "zeeman_x", "zeeman_z")
-    return all(term.name in chiral or not term.weight for term in terms)
+    others = [term for term in own.onsite + own.hopping if term.name not in chiral]
+    return not any(term.weight or term.name == "zeeman_y" for term in others)
 
 
 def unit_phase(angle: Any) -> Any:

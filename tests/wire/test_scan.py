@@ -165,3 +165,14 @@ def test_a_function_gets_a_potential_only_if_it_needs_one():
         mf.scan(mf.bulk_gap, WIRE, 1, POTENTIAL, over=over)
     with pytest.raises(mf.InputError, match="unexpected keyword argument 'bias'"):
         mf.scan(mf.splitting, WIRE, 1, over=over, bias=0)
+
+
+def test_a_tilt_counts_where_the_wire_itself_has_no_g_factor():
+    tilted = {"field_angle": (0.2, 0.3), "phase": 0.4}
+    for unfelt, over in (0.0, {"g_profile": [1.0]}), (np.arange(30) / 20, {"mu": [1.0]}):
+        wire = mf.Nanowire(0.3, g_profile=unfelt, **tilted)
+        assert not wire.is_single_band
+        found = mf.scan(mf.conductance, wire, [-0.8, 0.8], over=over, bias=0.1).g_lr.squeeze()
+        alone = wire.changed({name: values[0] for name, values in over.items()})
+        expected = [mf.conductance(alone, field, bias=0.1).g_lr.item() for field in (-0.8, 0.8)]
+        np.testing.assert_allclose(found, expected, atol=1e-12)
