@@ -66,8 +66,8 @@ int main() {
   };
   report("inertia count", 35, kGroup * kWidth,
          [&] { kernels.count[kDifferences](chain, lanes, kGroup, counts); });
-  report("QR", 52, kWidth, [&] { kernels.factor_orthogonal(chain, lanes, out, factor.data()); });
-  report("Lanczos pass", 16, 8 * kWidth, [&] {
+  report("QR alone", 52, kWidth, [&] { kernels.parity(chain, lanes, out); });
+  report("QR and 8 Lanczos passes", 52 + 8 * 16, kWidth, [&] {
     for (run.passes = 0; run.passes < 8;) kernels.lanczos_pass(chain, lanes, run);
   });
   report("visibility", 22, kWidth, [&] { kernels.visibility(chain, lanes, out); });

@@ -186,8 +186,11 @@ class GeneralCall {
       const std::span<const int> own(places.data(), places.size());
       const auto fits = [&](int place) { return 0 <= place && place < block() * block(); };
       require(std::ranges::all_of(own, fits), "a term does not fit");
-      storage.add(is_pairing, table(weights, 1), table(factors, 1), table(entries, places.size()),
-                  own);
+      const bool is_real =
+          std::ranges::none_of(std::span(entries.data(), entries.size()),
+                               [](general::Number entry) { return entry.imag() != 0; });
+      storage.add(is_pairing, is_real, table(weights, 1), table(factors, 1),
+                  table(entries, places.size()), own);
     }
     return storage.finish();
   }

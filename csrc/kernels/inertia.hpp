@@ -53,10 +53,12 @@ struct Inertia {
 };
 
 // Adds the row |e ψ + d - n|² / z and the term -shift |ψ|², where n plays d's part for the next
-// site. Returns the form over (ψ, n), given the inverse of d's pivot c + 1 / z.
+// site. Returns the form over (ψ, n), given the inverse of d's pivot c + 1 / z. Its own c starts
+// from `base`, which is w = 1 / z and whatever else the caller would add.
 template <bool kDressed, class Number>
 MAJOFAST_INLINE Form<Number> eliminated(const Form<Number>& form, const Pivot<Number>& pivot,
-                                        const Block<Number>& e, Number w, Number shift) {
+                                        const Block<Number>& e, Number w, Number base,
+                                        Number shift) {
   const auto weighted = [&](const auto& x) {
     if constexpr (kDressed)
       return w * x;
@@ -76,8 +78,8 @@ MAJOFAST_INLINE Form<Number> eliminated(const Form<Number>& form, const Pivot<Nu
   const Number w01 = m * d1;
   return {minus_gram(plus_gram(a, we, e), coupling, response),
           weighted(solved) + -we,
-          {w - weighted(weighted(mul_add(m, w01, d0))), weighted(weighted(w01)),
-           w - weighted(weighted(d1))}};
+          {base - weighted(weighted(mul_add(m, w01, d0))), weighted(weighted(w01)),
+           base - weighted(weighted(d1))}};
 }
 
 // From (ψ, n) to the variables of the next site.
@@ -102,18 +104,25 @@ class Elimination {
     const Number zero = Vec{};
     form_ = {{zero, zero, zero}, {zero, zero, zero, zero}, {zero, zero, zero}};
     pivot_ = {zero, zero, zero};
-    if (chain.size > 1) move_on(0, with_row(0, 1));
+    if (chain.size > 1) advance(0, 1);
   }
 
   // These two take turns, for each site after the first.
   MAJOFAST_INLINE void start_pivot() { pivot_ = inertia_.start(form_.c); }
-  MAJOFAST_INLINE void advance(Index j) { move_on(j, with_row(j, 0)); }
+  // Leaves the next pivot in c. Its 1 / z joins first, which shortens the wait for it.
+  MAJOFAST_INLINE void advance(Index j, int walls = 0) {
+    const Vec next_w = reciprocal(wire_.weight<kDressed>(j + 1));
+    Form<Number> form = with_row(j, walls, kInDifferences ? next_w : Vec{});
+    if constexpr (!kInDifferences)
+      form.a.m00 = form.a.m00 + next_w, form.a.m11 = form.a.m11 + next_w;
+    form_ = moved_on<kInDifferences>(form);
+  }
 
   MAJOFAST_INLINE void normalise() { inertia_.normalise(); }
 
   MAJOFAST_INLINE void end(Index last, Counts& counts, int first_lane) {
     normalise();
-    const Form<Number> form = with_row(last, last > 0 ? 1 : 2);
+    const Form<Number> form = with_row(last, last > 0 ? 1 : 2, Vec{});
     store(counts.growth + first_lane, inertia_.growth);  // nothing follows the last pivot
     inertia_.count(inertia_.start(form.a));
     normalise();
@@ -126,22 +135,15 @@ class Elimination {
 
  private:
   // Beside a wall, the difference is the value itself.
-  MAJOFAST_INLINE Form<Number> with_row(Index j, int walls) {
+  MAJOFAST_INLINE Form<Number> with_row(Index j, int walls, Vec added) {
     Block<Vec> e = wire_.block<kDressed>(j);
     if (kInDifferences && walls) e.m00 += splat(walls), e.m11 += splat(walls);
     const Vec z = wire_.weight<kDressed>(j);
     inertia_.count(pivot_);
     inertia_.mantissa *= z * z;
     return eliminated<kDressed, Number>(form_, pivot_, {e.m00, e.m01, e.m10, e.m11}, reciprocal(z),
+                                        reciprocal(z) + added,
                                         Number(energy_) * Number(energy_ * z));
-  }
-
-  // Leaves the next pivot in c. Its 1 / z joins first, which shortens the wait for it.
-  MAJOFAST_INLINE void move_on(Index j, Form<Number> form) {
-    const Number w = reciprocal(wire_.weight<kDressed>(j + 1));
-    Symmetric<Number>& part = kInDifferences ? form.c : form.a;
-    part.m00 = part.m00 + w, part.m11 = part.m11 + w;
-    form_ = moved_on<kInDifferences>(form);
   }
 
   Wire wire_;

@@ -33,7 +33,7 @@ struct Chain {
   const double* pairing;  // on each site, in the unit of `Lanes::pairing_weight`
   Index size;
   double largest_pairing;
-  bool has_parent, has_scales;
+  bool has_parent, has_scales, has_both_signs;  // the last, of the pairing
   Index lossy_begin, lossy_end;  // the sites between the barriers
 };
 
@@ -90,7 +90,7 @@ enum Precision { kDifferences, kValues, kDoubleDouble, kPrecisions };
 
 // One vector of lanes in a Golub-Kahan-Lanczos run on the inverse of a triangular factor R.
 struct LanczosRun {
-  const double* factor;
+  double* factor;
   const double* start;  // two entries a site, shared by the lanes, of unit norm
   double* vectors;
   int passes;
@@ -135,8 +135,9 @@ struct Kernels {
   // These take up to kGroup vectors of lanes, and all others one.
   void (*count[kPrecisions])(const Chain&, const Lanes&, int vectors, Counts&);
 
-  // A = QR, and the sign of det A. A parent dresses A at the lanes' energy.
-  void (*factor_orthogonal)(const Chain&, const Lanes&, double* sign, double* factor);
+  // The sign of det A
+  void (*parity)(const Chain&, const Lanes&, double* sign);
+  // The first pass also factorises A = QR. A parent dresses A at the lanes' energy.
   void (*lanczos_pass)(const Chain&, const Lanes&, LanczosRun&);
   // One step of inverse iteration on `state`, which holds (v, u) as [sites][4][width].
   void (*iterate_inverse)(const Chain&, const Lanes&, double* state, double* band);

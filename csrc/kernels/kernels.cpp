@@ -3,7 +3,6 @@
 #include "inertia.hpp"
 #include "lanczos.hpp"
 #include "local_density.hpp"
-#include "orthogonal.hpp"
 #include "rational.hpp"
 #include "slopes.hpp"
 #include "transfer.hpp"
@@ -18,7 +17,7 @@ const Kernels kernels = {
     MAJOFAST_NAME(MAJOFAST_ISA),
     kWidth,
     {count<Vec, true>, count<Vec, false>, count<DoubleDouble, false>},
-    factor_orthogonal,
+    parity,
     lanczos_pass,
     iterate_inverse,
     transfer,

@@ -5,22 +5,27 @@
 // R⁻¹ without the roots of Z. Both then enter the norms.
 #pragma once
 
-#include "factor.hpp"
-#include "wire.hpp"
+#include "orthogonal.hpp"
 
 namespace majofast::MAJOFAST_ISA {
 
 // Solves start from this norm, so that squares stay finite for |R⁻¹| from 1e-24 to 1e283.
 constexpr double kInputNorm = 0x1p-430;
 
-// The tail of a pass: subtracts the older Lanczos vector, overwrites it, and sums the norm.
+// The tail of a pass: subtracts the Lanczos vector `older(site)`, stores the new one, and sums its
+// norm.
+template <class Older>
 struct Update {
   Spinor* vector;
+  Older older;
   Vec minus_weight;
   Spinor squares = {};
 
+  Update(Spinor* into, Older before, Vec factor)
+      : vector(into), older(before), minus_weight(factor) {}
+
   MAJOFAST_INLINE Spinor put(Index j, Spinor x) {
-    return vector[j] = plus_product(x, minus_weight, vector[j]);
+    return vector[j] = plus_product(x, minus_weight, older(j));
   }
 
   MAJOFAST_INLINE void measure(Spinor x, Spinor weighted) {
@@ -31,29 +36,29 @@ struct Update {
   MAJOFAST_INLINE Vec coupling() const { return sqrt(squares.up + squares.down) / kInputNorm; }
 };
 
-template <bool kDressed>
-Vec solve_forward(const Wire& wire, const FactorRow* rows, Index last, const Spinor* input,
-                  Vec scale, Update update) {
-  Spinor w = (scale * wire.weight<kDressed>(0)) * input[0], from_far = {};
-  for (Index j = 0; j < last; ++j) {
-    const auto& [m, d0, d1] = rows[j].w;
+// `for_each_row(take)` works like `factor_wire`.
+template <bool kDressed, class Older>
+MAJOFAST_INLINE Vec solve_forward(const Wire& wire, Index last, auto for_each_row, auto input,
+                                  Vec scale, Update<Older> update) {
+  Spinor w = (scale * wire.weight<kDressed>(0)) * input(0), from_far = {};
+  const auto [last_m, root0, root1] = for_each_row([&](Index j, const FactorRow& row) {
+    const auto& [m, d0, d1] = row.w;
     const Vec z = wire.weight<kDressed>(j + 1);
     const Spinor y = sheared(m, w);
     // The nearest site joins last: the recursion then waits on two operations a site.
-    w = plus_product(plus_product(-from_far, scale * z, input[j + 1]), -transposed(rows[j].u), w);
+    w = plus_product(plus_product(-from_far, scale * z, input(j + 1)), -transposed(row.u), w);
     from_far = sheared_back(m, rows_scaled(d0, d1, y));
     const Spinor next = update.put(j, y);
     update.measure(next, z * rows_scaled(d0, d1, next));
-  }
-  const auto& [m, root0, root1] = rows[last].w;
-  const Spinor next = update.put(last, rows_scaled(root0, root1, sheared(m, w)));
+  });
+  const Spinor next = update.put(last, rows_scaled(root0, root1, sheared(last_m, w)));
   update.measure(next, next);
   return update.coupling();
 }
 
-template <bool kDressed>
-Vec solve_backward(const Wire& wire, const FactorRow* rows, Index last, const Spinor* input,
-                   Vec scale, Update update) {
+template <bool kDressed, class Older>
+MAJOFAST_INLINE Vec solve_backward(const Wire& wire, const FactorRow* rows, Index last,
+                                   const Spinor* input, Vec scale, Update<Older> update) {
   const auto& [last_m, root0, root1] = rows[last].w;
   Spinor near = sheared_back(last_m, rows_scaled(root0, root1, scale * input[last])), far = {};
   for (Index j = last;; --j) {
@@ -66,6 +71,47 @@ Vec solve_backward(const Wire& wire, const FactorRow* rows, Index last, const Sp
     far = near;
     near = plus_product(sheared_back(m, rows_scaled(d0, d1, y)), -rows[j - 1].u, near);
   }
+}
+
+// A stored vector has the norm kInputNorm times the coupling that made it. The start is not stored.
+template <bool kDressed>
+[[gnu::flatten]] Vec next_coupling(const Chain& chain, const Lanes& lanes, const LanczosRun& run) {
+  const Wire wire = Wire::at_energy(chain, lanes);
+  const Index last = chain.size - 1;
+  auto* rows = reinterpret_cast<FactorRow*>(run.factor);
+  Spinor *left = reinterpret_cast<Spinor*>(run.vectors), *right = left + chain.size;
+  const auto stored = [](const Spinor* vector) { return [vector](Index j) { return vector[j]; }; };
+  const auto start = [&wire, entries = run.start](Index j) {
+    const Spinor x = {splat(entries[2 * j]), splat(entries[2 * j + 1])};
+    return kDressed ? reciprocal(sqrt(wire.weight<true>(j))) * x : x;
+  };
+  const int m = run.passes;
+  if (m == 0) {
+    const auto factorise = [&](auto take) {
+      Vec sign;
+      return rows[last].w = factor_wire<kDressed>(
+                 wire, last, sign,
+                 [&](Index j, const FactorRow& row) { rows[j] = row, take(j, row); });
+    };
+    const auto nothing = [](Index) { return Spinor{}; };
+    return solve_forward<kDressed>(wire, last, factorise, start, splat(kInputNorm),
+                                   Update{left, nothing, Vec{}});
+  }
+  const Vec previous = load(run.couplings[m - 1]), scale = reciprocal(previous);
+  if (m == 1) {
+    return solve_backward<kDressed>(wire, rows, last, left, scale,
+                                    Update{right, start, -previous * kInputNorm});
+  }
+  const Vec weight = previous / load(run.couplings[m - 2]);
+  if (m % 2)
+    return solve_backward<kDressed>(wire, rows, last, left, scale,
+                                    Update{right, stored(right), -weight});
+  const auto read = [&](auto take) {
+    for (Index j = 0; j < last; ++j) take(j, rows[j]);
+    return rows[last].w;
+  };
+  return solve_forward<kDressed>(wire, last, read, stored(right), scale,
+                                 Update{left, stored(left), -weight});
 }
 
 // The largest eigenvalue of the tridiagonal matrix with zero diagonal and these couplings, by
@@ -109,31 +155,10 @@ inline Vec relative_residual(const double (*couplings)[kMaxWidth], int count, Ve
   return load(couplings[count - 1]) * unit / sqrt(squares);
 }
 
-template <bool kDressed>
-void take_pass(const Chain& chain, const Lanes& lanes, LanczosRun& run) {
-  const Wire wire = Wire::at_energy(chain, lanes);
+inline void lanczos_pass(const Chain& chain, const Lanes& lanes, LanczosRun& run) {
+  const Vec coupling = is_dressed(chain) ? next_coupling<true>(chain, lanes, run)
+                                         : next_coupling<false>(chain, lanes, run);
   const int m = run.passes++;
-  const Index sites = chain.size;
-  const auto* rows = reinterpret_cast<const FactorRow*>(run.factor);
-  auto* left = reinterpret_cast<Spinor*>(run.vectors);
-  Spinor* right = left + sites;
-
-  // A stored vector has the norm kInputNorm times the coupling that made it.
-  Vec scale = splat(kInputNorm), weight = {};
-  if (m == 0) {
-    for (Index j = 0; j < sites; ++j) {
-      left[j] = Spinor{};
-      right[j] = {splat(run.start[2 * j]), splat(run.start[2 * j + 1])};
-      if constexpr (kDressed) right[j] = reciprocal(sqrt(wire.weight<true>(j))) * right[j];
-    }
-  } else {
-    const Vec previous = load(run.couplings[m - 1]);
-    scale = reciprocal(previous);
-    weight = m == 1 ? previous * kInputNorm : previous / load(run.couplings[m - 2]);
-  }
-  const Vec coupling =
-      m % 2 ? solve_backward<kDressed>(wire, rows, sites - 1, left, scale, {right, -weight})
-            : solve_forward<kDressed>(wire, rows, sites - 1, right, scale, {left, -weight});
   store(run.couplings[m], coupling);
 
   if (m == 0) {
@@ -145,10 +170,6 @@ void take_pass(const Chain& chain, const Lanes& lanes, LanczosRun& run) {
   const Vec bound = ritz * sqrt(mul_add(ratio, ratio, splat(1)));
   store(run.residual, relative_residual(run.couplings, m + 1, ritz));
   store(run.ritz, m == 1 ? bound : largest_eigenvalue(run.couplings, m + 1, bound));
-}
-
-inline void lanczos_pass(const Chain& chain, const Lanes& lanes, LanczosRun& run) {
-  is_dressed(chain) ? take_pass<true>(chain, lanes, run) : take_pass<false>(chain, lanes, run);
 }
 
 }  // namespace majofast::MAJOFAST_ISA

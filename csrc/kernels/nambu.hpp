@@ -24,6 +24,7 @@ class NambuWire {
         energy_(load(lanes.energy) * wire_.per_mev),
         dissipation_(dissipation * wire_.per_mev),
         largest_pairing_(chain.largest_pairing),
+        has_both_signs_(chain.has_both_signs),
         lossy_begin_(chain.lossy_begin),
         lossy_end_(chain.lossy_end),
         with_pairing_{wire_.pairing_scale},
@@ -55,17 +56,26 @@ class NambuWire {
             odd.im};
   }
 
-  // A bound on what field, pairing and energy add to the norm of a site's block
+  // A bound on what field, pairing and energy add to the norm of a site's block. Near a parent's
+  // gap one corner of the block is huge, but solutions grow only with the geometric mean of both.
   MAJOFAST_INLINE Vec spread() const {
-    const Vec pairing = abs(against_pairing_.re) + abs(against_pairing_.im);
-    return wire_.drift *
-           mul_add(pairing, splat(largest_pairing_), wire_.zeeman + energy_ + dissipation_);
+    const Vec larger = corner(against_pairing_), mean = sqrt(larger * corner(with_pairing_));
+    return has_both_signs_ ? larger : max(mean, larger / 32);
+  }
+  // The logarithm of the factor by which a solution's two halves then differ for good
+  MAJOFAST_INLINE Vec imbalance() const {
+    return rough_log((corner(against_pairing_) + 1e-9) / (spread() + 1e-9)) - rough_log(splat(1));
   }
 
  private:
+  MAJOFAST_INLINE Vec corner(Complex pairing) const {
+    return wire_.drift * mul_add(abs(pairing.re) + abs(pairing.im), splat(largest_pairing_), wire_.zeeman + energy_ + dissipation_);
+  }
+
   Wire wire_;
   Vec energy_, dissipation_;
   double largest_pairing_;
+  bool has_both_signs_;
   Index lossy_begin_, lossy_end_;
   Complex with_pairing_, against_pairing_;
 };

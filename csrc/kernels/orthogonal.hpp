@@ -66,10 +66,9 @@ MAJOFAST_INLINE Factored<Vec> close_rows(Spinor a, Spinor b, Vec& sign) {
 // Few enough that the largest allowed energy cannot overflow the product of the squares.
 constexpr Index kSitesPerNormalisation = 4;
 
-template <bool kDressed>
-void factor_wire(const Chain& chain, const Lanes& lanes, double* sign, FactorRow* rows) {
-  const Index last = chain.size - 1;
-  const Wire wire = Wire::at_energy(chain, lanes);
+// Hands each row but the last to `take(site, row)`, and returns the last one's weights.
+template <bool kDressed, class Take>
+MAJOFAST_INLINE Factored<Vec> factor_wire(const Wire& wire, Index last, Vec& sign, Take take) {
   const Block<Vec> d = wire.block<kDressed>(0);
   const Vec z = wire.weight<kDressed>(0), one = splat(1);
   PendingRow a = {{d.m00, d.m01}, {one, Vec{}}, z, reciprocal(z)};
@@ -78,21 +77,21 @@ void factor_wire(const Chain& chain, const Lanes& lanes, double* sign, FactorRow
   do {
     const Index end = last - j > kSitesPerNormalisation ? j + kSitesPerNormalisation : last;
     for (; j < end; ++j)
-      rows[j] = absorb(a, b, wire.block<kDressed>(j + 1), wire.weight<kDressed>(j + 1));
+      take(j, absorb(a, b, wire.block<kDressed>(j + 1), wire.weight<kDressed>(j + 1)));
     a.normalise();
     b.normalise();
   } while (j < last);
   // No step has changed the sign of the determinant.
-  Vec last_sign;
-  rows[last].w = close_rows(a.here, b.here, last_sign);
-  store(sign, last_sign);
+  return close_rows(a.here, b.here, sign);
 }
 
-inline void factor_orthogonal(const Chain& chain, const Lanes& lanes, double* sign,
-                              double* factor) {
-  auto* rows = reinterpret_cast<FactorRow*>(factor);
-  is_dressed(chain) ? factor_wire<true>(chain, lanes, sign, rows)
-                    : factor_wire<false>(chain, lanes, sign, rows);
+inline void parity(const Chain& chain, const Lanes& lanes, double* result) {
+  const auto nothing = [](Index, const FactorRow&) {};
+  const Wire wire(chain, lanes);
+  Vec sign;
+  chain.has_scales ? factor_wire<true>(wire, chain.size - 1, sign, nothing)
+                   : factor_wire<false>(wire, chain.size - 1, sign, nothing);
+  store(result, sign);
 }
 
 }  // namespace majofast::MAJOFAST_ISA

@@ -85,6 +85,7 @@ void carry_lossless(const Chain& chain, const NambuWire& wire, Solutions<kRows>&
   NambuSite sites[kBlockSites];
   Stretch stretch;
   stretch.reset();
+  const Vec limit = kMostGrowth + wire.imbalance();
   walk<kMostGrowth>(
       chain.size, wire.spread(), filling(sites, wire),
       [&](int begin, int end) {
@@ -92,7 +93,7 @@ void carry_lossless(const Chain& chain, const NambuWire& wire, Solutions<kRows>&
         trail.advance(end - begin);
       },
       [&](Mask chosen, Vec ahead) {
-        chosen &= stretch.growth() + ahead > kMostGrowth;
+        chosen &= stretch.growth() + ahead > limit;
         if (!any(chosen)) return;
         in_lanes(chosen, columns, [&] {
           for (auto& column : columns) stretch.apply(column);

@@ -74,14 +74,10 @@ Operations lowest_levels(const Execution& execution, const Wires& wires, Points 
 }
 
 void fermion_parity(const Execution& execution, const Wires& wires, Points points, double* result) {
-  const int width = execution.kernels.width;
-  for_each_run(execution, {wires, points}, width, [&](const Checkpoint&) {
-    return [&, factor = Scratch(wires.sites() * kFactorEntries * width)](std::span<const Job> jobs,
-                                                                         Index first) {
-      Chain at_zero_energy = wires.chain();
-      at_zero_energy.has_parent = false;
+  for_each_run(execution, {wires, points}, execution.kernels.width, [&](const Checkpoint&) {
+    return [&](std::span<const Job> jobs, Index first) {
       double sign[kMaxWidth];
-      execution.kernels.factor_orthogonal(at_zero_energy, wires.lanes(jobs), sign, factor.data());
+      execution.kernels.parity(wires.chain(), wires.lanes(jobs), sign);
       std::copy_n(sign, jobs.size(), result + first);
     };
   });

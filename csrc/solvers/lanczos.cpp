@@ -21,10 +21,8 @@ LanczosSolver::LanczosSolver(const Kernels& kernels, const Wires& wires,
   run_.vectors = vectors_.data();
 }
 
-int LanczosSolver::solve(std::span<const Job> jobs, const double* floors, RitzValue* results) {
+int LanczosSolver::solve(std::span<const Job> jobs, const Demand* demands, RitzValue* results) {
   const Lanes lanes = wires_.lanes(jobs);
-  double sign[kMaxWidth];
-  kernels_.factor_orthogonal(wires_.chain(), lanes, sign, factor_.data());
   std::fill_n(results, jobs.size(), RitzValue{RitzValue::kRunning, {kInfinity, kInfinity}, 0});
   double weakest[kMaxWidth];  // coupling that a vector was divided by, relative to the Ritz value
   std::fill_n(weakest, kMaxWidth, 0.1);
@@ -48,9 +46,13 @@ int LanczosSolver::solve(std::span<const Job> jobs, const double* floors, RitzVa
       // Only a small residual shows that no close pair is unresolved, where counts are too coarse.
       if (overflowed || residual * level <= tolerance(level) / 10) {
         outcome = RitzValue::kConverged, guess.margin = 0;
+      } else if (level > demands[lane].countable &&
+                 residual * residual * level <= kClearance * tolerance(level) / 4) {
+        outcome = RitzValue::kConvergedIfClear,
+        guess.margin = std::min(guess.margin, tolerance(level));
       } else if (run_.passes == kMaxPasses || std::isnan(level)) {
         outcome = RitzValue::kFailed;
-      } else if (level - guess.margin > floors[lane] &&
+      } else if (level - guess.margin > demands[lane].floor &&
                  (run_.passes >= kPassesForAGuess || gain < tolerance(level))) {
         outcome = RitzValue::kRough;
       } else {

@@ -8,8 +8,18 @@
 
 namespace majofast {
 
+// By Temple's inequality, a Ritz value errs by its squared residual over the distance to the next
+// level. If that lies this much higher, half as many passes will do.
+constexpr double kClearance = 0.02;
+
+// What a lane's level is wanted for. Above `floor` it is left rough, for counts to finish. Above
+// `countable`, a count can show that it has the clearance.
+struct Demand {
+  double floor, countable;
+};
+
 struct RitzValue {
-  enum Outcome { kRunning, kConverged, kRough, kFailed } outcome;
+  enum Outcome { kRunning, kConverged, kConvergedIfClear, kRough, kFailed } outcome;
   Guess guess;  // the true level lies at most `rounding` above it
   double rounding;
 };
@@ -18,9 +28,8 @@ class LanczosSolver {
  public:
   LanczosSolver(const Kernels& kernels, const Wires& wires, const Checkpoint& checkpoint);
 
-  // One vector of jobs. A level above its floor is left rough, for counts to finish. Returns the
-  // number of passes.
-  int solve(std::span<const Job> jobs, const double* floors, RitzValue* results);
+  // One vector of jobs. Returns the number of passes.
+  int solve(std::span<const Job> jobs, const Demand* demands, RitzValue* results);
 
  private:
   const Kernels& kernels_;

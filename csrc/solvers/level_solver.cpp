@@ -4,6 +4,8 @@ namespace majofast {
 namespace {
 
 constexpr int kMostLanczosRuns = 6;
+constexpr Index kLongWire = 4000;     // sites; in a shorter one, aiming costs more than it saves
+constexpr double kUsualGrowth = 200;  // one count in a hundred exceeds it past a negative pivot
 
 double position(const Point& point, const Point& first) { return point.position - first.position; }
 
@@ -79,6 +81,7 @@ void LevelSolver::start(Search& search) {
   for (std::size_t k = 0; k < neighbours.size(); ++k) {
     const Search& other = (&search)[neighbours[k] - search.index];
     samples[k] = {position(other.point(), first), other.level > 0 ? other.level : 0};
+    if (neighbours[k] < search.index) search.aim = Aim(level, other.aim.slope());
   }
   const Guess guess = predict(position(search.point(), first), {samples, neighbours.size()});
   if (guess.level > search.floor) {
@@ -94,6 +97,7 @@ void LevelSolver::start(Search& search) {
 void LevelSolver::by_counts(Search& search, Precision precision, Guess guess, double upper) {
   search.precision = precision;
   search.certificate = 0;
+  search.aim = Aim(search.curve->level, search.aim.slope());
   if (precision == kDoubleDouble) search.floor = search.resolution.floor(precision);
   search.bracket = Bracket(search.curve->level, guess, upper, !wires_.chain().has_parent);
   counting_[precision].push_back(&search);
@@ -131,8 +135,9 @@ void LevelSolver::run_counts(Precision precision) {
     const Search& search = *batch[lane];
     const double highest = search.ceiling() * (1 - 4 * kEpsilon);
     const double expected = blur(search, std::min(search.bracket.guess().level, highest));
-    const double probe =
-        std::min(std::max(search.bracket.probe(expected), 0.99 * search.floor), highest);
+    const auto aim = search.bracket.is_stuck() ? std::nullopt : search.aim.energy();
+    const double probe = std::min(
+        std::max(aim.value_or(search.bracket.probe(expected)), 0.99 * search.floor), highest);
     jobs[lane] = {search.curve->wire, &search.point(),
                   search.certificate > 0 ? search.certificate : probe};
   }
@@ -150,13 +155,10 @@ void LevelSolver::run_counts(Precision precision) {
 }
 
 void LevelSolver::take_count(Search& search, const Count& count) {
-  if (search.certificate > 0) {
-    if (count.below == 0) return finish(search, search.level);
-    const Guess missed = {search.certificate, search.level - search.certificate};
-    return by_counts(search, kDoubleDouble, missed, search.ceiling());
-  }
+  if (search.certificate > 0) return take_certificate(search, count);
   Bracket& bracket = search.bracket;
   bracket.record(count);
+  if (wires_.sites() > kLongWire) search.aim.record(count);
   const double level = bracket.guess().level;
   const bool is_lowest = search.curve->level == 0;
   if (bracket.is_closed()) {
@@ -168,6 +170,7 @@ void LevelSolver::take_count(Search& search, const Count& count) {
     if (is_small) return finish(search, is_lowest ? std::nan("") : 0);
   } else {
     const bool is_blurred = bracket.blur() > kMostBlur * tolerance(count.energy) &&
+                            !search.aim.energy() &&
                             std::abs(level - count.energy) < 16 * bracket.blur();
     if (is_lowest && (is_small || (is_blurred && level < 2 * search.floor)))
       return by_lanczos(search, level);
@@ -179,19 +182,38 @@ void LevelSolver::take_count(Search& search, const Count& count) {
   counting_[search.precision].push_front(&search);  // others may be waiting for it
 }
 
+// Below the Ritz value it must find no level, and above it just that one.
+void LevelSolver::take_certificate(Search& search, const Count& count) {
+  if (search.certificate > search.level) {
+    const double clear_up_to = count.energy - count.blur * count.growth;
+    if (count.below == 1 && clear_up_to > (1 + kClearance) * search.level)
+      return finish(search, search.level);
+    search.may_be_clear = false;
+    return by_lanczos(search, search.level);
+  }
+  if (count.below == 0) return finish(search, search.level);
+  const Guess missed = {search.certificate, search.level - search.certificate};
+  by_counts(search, kDoubleDouble, missed, search.ceiling());
+}
+
 void LevelSolver::run_lanczos() {
   if (!lanczos_) lanczos_.emplace(kernels_, wires_, checkpoint_);
   Search* batch[kMaxWidth];
   Job jobs[kMaxWidth];
-  double floors[kMaxWidth];
+  Demand demands[kMaxWidth];
   const int size = take(iterating_, kernels_.width, batch);
   for (int lane = 0; lane < size; ++lane) {
     const Search& search = *batch[lane];
     jobs[lane] = {search.curve->wire, &search.point(), search.level};
-    floors[lane] = 2 * search.floor;
+    // With a parent, a count would see a wire that is dressed at another energy.
+    const bool can_count = search.may_be_clear && search.ceiling() == kInfinity;
+    demands[lane] = {
+        2 * search.floor,
+        can_count ? std::sqrt(kUsualGrowth * search.resolution.square_error(search.precision, 0))
+                  : kInfinity};
   }
   RitzValue values[kMaxWidth];
-  operations_.passes += kernels_.width * lanczos_->solve({jobs, jobs + size}, floors, values);
+  operations_.passes += kernels_.width * lanczos_->solve({jobs, jobs + size}, demands, values);
   operations_.factorisations += kernels_.width;
   for (int lane = 0; lane < size; ++lane) take_ritz_value(*batch[lane], values[lane]);
 }
@@ -221,11 +243,12 @@ void LevelSolver::take_ritz_value(Search& search, const RitzValue& ritz) {
         level < gap / 2 && 1.2 * resolution.pairing * change <= tolerance(level) / 2;
     if (!is_consistent) return by_lanczos(search, level);
   }
-  // No negative pivot just below the Ritz value bounds the level from below.
   const double error = resolution.square_error(search.precision, level);
   search.level = level;
   search.certificate =
-      std::min(level - tolerance(level), std::sqrt(std::max(level * level - error, 0.0)));
+      ritz.outcome == RitzValue::kConvergedIfClear
+          ? std::hypot((1 + kClearance) * level, std::sqrt(kUsualGrowth * error))
+          : std::min(level - tolerance(level), std::sqrt(std::max(level * level - error, 0.0)));
   if (search.certificate <= 0) return finish(search, level);
   counting_[search.precision].push_front(&search);
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "aim.hpp"
 #include "lanczos.hpp"
 #include "prediction.hpp"
 
@@ -43,7 +44,9 @@ class LevelSolver {
     Bracket bracket = {};
     double level = 0;  // the result, or the energy at which Lanczos dresses the wire
     int lanczos_runs = 0;
-    double certificate = 0;  // the energy below which a level from Lanczos must be the only one
+    double certificate = 0;    // the energy at which a count confirms a level from Lanczos
+    bool may_be_clear = true;  // of the next level
+    Aim aim = {};
 
     const Point& point() const { return curve->points[index]; }
     double ceiling() const { return resolution.parent_gap; }
@@ -58,6 +61,7 @@ class LevelSolver {
   static double blur(const Search& search, double energy);
   void run_counts(Precision precision);
   void take_count(Search& search, const Count& count);
+  void take_certificate(Search& search, const Count& count);
   void run_lanczos();
   void take_ritz_value(Search& search, const RitzValue& ritz);
 

@@ -11,11 +11,11 @@ Wires::Wires(const Settings& settings, const Profiles& profiles, const double* p
              Index count, Points points)
     : profiles_(profiles), potentials_(potentials), count_(count), first_point_(points.data()) {
   const Index size = std::ssize(profiles.pairing);
-  chain_ = {nullptr,
+  chain_ = {profiles.pairing.data(),
             size,
             0,
             settings.has_parent,
-            !profiles.spin_orbit.empty(),
+            !profiles.spin_orbit.empty(), false,
             settings.left_barrier,
             size - settings.right_barrier};
   const std::vector<const Point*> examples = number_materials(points);
@@ -39,17 +39,8 @@ Wires::Wires(const Settings& settings, const Profiles& profiles, const double* p
   }
   wind_helices(examples);
 
-  // Otherwise each lane divides its own weight, and so gets the bits that it would get alone.
-  const auto is_plain = [](const Point& point) { return point.pairing_weight == 1; };
-  if (materials_.size() == 1 && std::ranges::all_of(points, is_plain)) {
-    pairing_unit_ = materials_[0].unit;
-  }
-  pairing_.reserve(size);
-  for (const double value : profiles.pairing) {
-    largest_pairing_ = std::max(largest_pairing_, std::abs(value));
-    pairing_.push_back(value / pairing_unit_);
-  }
-  chain_.pairing = pairing_.data(), chain_.largest_pairing = largest_pairing_ / pairing_unit_;
+  const auto [least, most] = std::ranges::minmax(profiles.pairing);
+  chain_.largest_pairing = std::max(-least, most), chain_.has_both_signs = least < 0 && most > 0;
 }
 
 Bond Wires::bond_of(const Point& point, double spin_orbit_factor) {
@@ -123,7 +114,7 @@ void Wires::unscale(const Point& point, double* values) const {
 }
 
 std::span<const double> Wires::potential(Index wire) const {
-  return {potentials_ + wire * sites(), pairing_.size()};
+  return {potentials_ + wire * sites(), profiles_.pairing.size()};
 }
 
 Lanes Wires::lanes(std::span<const Job> jobs) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/interface.hpp"
+#include "memory.hpp"
 
 namespace majofast {
 
@@ -41,7 +42,7 @@ inline Angle turned(Angle frame, Angle step) {
 
 // Factors along the wire. Only the first is never empty.
 struct Profiles {
-  std::span<const double> pairing;     // of each site, in meV
+  std::span<const double> pairing;     // of each site
   std::span<const double> field;       // of each site, and at most 1 in size
   std::span<const double> spin_orbit;  // of each bond around the ring, and then of the two leads
 };
@@ -74,11 +75,11 @@ class Wires {
   // Turns a density on each site, or a derivative by its potential, into that of the real wire.
   void unscale(const Point& point, double* values) const;
   double largest_pairing(const Point& point) const {
-    return largest_pairing_ * point.pairing_weight;
+    return chain_.largest_pairing * point.pairing_weight;
   }
   // Turns the chain's pairing into δ / T.
   double pairing_weight(const Point& point) const {
-    return point.pairing_weight * pairing_unit_ / material(point).unit;
+    return point.pairing_weight / material(point).unit;
   }
 
   // The lanes beyond the jobs repeat the last one, so that they stay finite.
@@ -98,22 +99,7 @@ class Wires {
   std::vector<Material> materials_;
   std::unique_ptr<double[]> helices_;
   std::vector<double> scales_;
-  double pairing_unit_ = 1, largest_pairing_ = 0;  // in meV
-  std::vector<double> pairing_;
   Chain chain_;
-};
-
-// Memory for a kernel, aligned to cache lines and left uninitialised.
-class Scratch {
- public:
-  explicit Scratch(Index doubles) : lines_(new Line[doubles / 8 + 1]) {}
-  double* data() const { return reinterpret_cast<double*>(lines_.get()); }
-
- private:
-  struct alignas(64) Line {
-    double values[8];
-  };
-  std::unique_ptr<Line[]> lines_;
 };
 
 // Fixed pseudo-random numbers of unit norm: a start with a symmetry could miss a state for good.

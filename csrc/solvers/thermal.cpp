@@ -18,6 +18,9 @@ constexpr double kFirstPanel = 24, kWidestPanel = 36;
 constexpr double kWidestRule = 4.5;
 constexpr double kNarrowestRule = 1e-8;
 constexpr double kTolerance = 1e-5;  // of a panel's ∫ |error of the amplitudes| dE
+// What lies this near a parent's gap is not resolved: it holds a quarter of this weight at most.
+constexpr double kLeastBlur = 1e-4;
+constexpr double kSteepest = 1e-3;  // ratio of the distances of a panel's ends from that gap
 
 constexpr double kGaussNodes[kMaxWidth] = {
     -0.9602898564975363, -0.7966664774136267, -0.5255324099163290, -0.1834346424956498,
@@ -51,6 +54,29 @@ struct Interval {
   Interval part(int side) const { return {at(0.5 * side), half / 2}; }
 };
 
+// The energy as a function of the variable in which panels are fitted. Resonances pile up towards a
+// parent's gap, so on either side of one that variable is -ln(distance + blur).
+struct Scale {
+  double gap = 0, blur = 0;
+  int side = 0;  // -1 below the gap and 1 above it, or 0 for the energy itself
+
+  double variable(double energy) const { return side ? -std::log(std::abs(energy - gap) + blur) : energy; }
+  double energy(double variable) const { return side ? gap + side * (std::exp(-variable) - blur) : variable; }
+  double slope(double variable) const { return side ? std::exp(-variable) : 1; }
+  // The step from `variable` that spans at most this range of energies
+  double step(double variable, double range) const {
+    return side ? -std::log(std::max(1 - range / slope(variable), kSteepest)) : range;
+  }
+};
+
+struct Panel {
+  Scale scale;
+  Interval span;
+
+  double energy(double x) const { return scale.energy(span.at(x)); }
+  double slope(double x) const { return span.half * scale.slope(span.at(x)); }
+};
+
 // The ranges of |E| that the windows around the biases reach, as pairs of ends.
 std::vector<double> reached_energies(std::span<const double> biases) {
   std::vector<double> sizes, ends;
@@ -69,6 +95,7 @@ struct Rule {
   double points[kMaxWidth], weights[kMaxWidth];
   double inverse_squares[kMaxWidth];  // 1 / |q|²
   double width, doubt;                // `doubt` is its part of the estimated error
+  bool is_narrow;                     // beside the distance between the nodes
 };
 
 class ThermalAverage {
@@ -93,9 +120,12 @@ class ThermalAverage {
     const double gap = source_.parent_gap(curve) / thermal_energy_;
     energies_ = 0;
     for (std::size_t i = 0; i < ends_.size(); i += 2) {
-      const double cut = std::clamp(gap, ends_[i], ends_[i + 1]);
-      cover(curve, ends_[i], cut, result);
-      cover(curve, cut, ends_[i + 1], result);
+      const double begin = ends_[i], end = ends_[i + 1], cut = std::clamp(gap, begin, end);
+      const auto scale = [&](int side) {
+        return std::abs(gap - cut) < kWindow ? Scale{gap, std::max(source_.dissipation / thermal_energy_, kLeastBlur), side} : Scale{};
+      };
+      cover(curve, scale(-1), begin, cut, result);
+      cover(curve, scale(1), cut, end, result);
     }
     return energies_;
   }
@@ -103,14 +133,17 @@ class ThermalAverage {
  private:
   // Panel after panel. A fit's error grows like the 20th power of its width, and each panel aims
   // at a tenth of the tolerance.
-  void cover(Index curve, double begin, double end, double* result) {
-    for (double left = end - begin, width = kFirstPanel; left > 0;) {
-      width = left / std::ceil(left / std::min(width, kWidestPanel));
-      const Interval panel = {end - left + width / 2, width / 2};
+  void cover(Index curve, Scale scale, double low, double high, double* result) {
+    const auto [begin, end] = std::minmax({scale.variable(low), scale.variable(high)});
+    for (double left = end - begin, width = scale.step(begin, kFirstPanel); left > 0;) {
+      width = left / std::ceil(left / std::min(width, scale.step(end - left, kWidestPanel)));
+      const Panel panel = {scale, {end - left + width / 2, width / 2}};
+      const bool is_at_gap = scale.side && scale.slope(end - left) < 2 * kLeastBlur;
+      allowed_ = is_at_gap ? kLeastBlur : kTolerance;
       if (fit(curve, panel)) {
         integrate(panel, result);
         left -= width;
-        width *= std::min(2.0, std::pow(kTolerance / 10 / error_, 1.0 / 20));
+        width *= is_at_gap ? 2 : std::min(2.0, std::pow(kTolerance / 10 / error_, 1.0 / 20));
       } else {
         width *= 0.6;
       }
@@ -118,24 +151,23 @@ class ThermalAverage {
   }
 
   // Whether the fit is good enough. If so, `rules_` resolve it.
-  bool fit(Index curve, Interval panel) {
+  bool fit(Index curve, const Panel& panel) {
     double energies[kPanelNodes];
     for (int node = 0; node < kPanelNodes; ++node) {
-      energies[node] = thermal_energy_ * panel.at(kChebyshev[kPanelNodes + node]);
+      energies[node] = thermal_energy_ * panel.energy(kChebyshev[kPanelNodes + node]);
     }
     solve_at(curve, energies, fit_.values);
     kernels_.fit_rational(kChebyshev.data(), fit_);
     rules_.clear();
     error_ = 0;
-    resolve(panel.half, {0, 1});
-    return !(error_ > kTolerance) && !(error_between_nodes(curve, panel) > kTolerance);
+    resolve(panel, {0, 1});
+    return !(error_ > allowed_) && !(error_between_nodes(curve, panel) > allowed_);
   }
 
   // A few poles can mimic a band edge at every node, and still be wrong near the edge. So where
   // poles come closer than the nodes are, the wire is solved again and compared.
-  double error_between_nodes(Index curve, Interval panel) {
-    const auto is_narrow = [&](const Rule& rule) { return rule.width < panel.half / 6; };
-    const auto narrow_end = std::partition(rules_.begin(), rules_.end(), is_narrow);
+  double error_between_nodes(Index curve, const Panel& panel) {
+    const auto narrow_end = std::partition(rules_.begin(), rules_.end(), std::mem_fn(&Rule::is_narrow));
     const Index count = std::min<Index>(narrow_end - rules_.begin(), kMaxWidth);
     if (count == 0) return 0;
     std::ranges::partial_sort(rules_.begin(), rules_.begin() + count, narrow_end, std::greater(),
@@ -147,7 +179,7 @@ class ThermalAverage {
       const Rule& rule = rules_[k];
       const Index i = std::ranges::max_element(rule.inverse_squares) - rule.inverse_squares;
       checks.points[k] = rule.points[i], checks.inverse_squares[k] = rule.inverse_squares[i];
-      energies[k] = thermal_energy_ * panel.at(rule.points[i]);
+      energies[k] = thermal_energy_ * panel.energy(rule.points[i]);
     }
     double fitted[kMaxWidth][kConductances], errors[kMaxWidth] = {};
     evaluate(checks, fitted);
@@ -183,12 +215,12 @@ class ThermalAverage {
   }
 
   // Halves a part of the panel until no pole is near it.
-  void resolve(double scale, Interval part) {
-    if (error_ > kTolerance) return;
-    const double width = 2 * scale * part.half;
+  void resolve(const Panel& panel, Interval part) {
+    if (error_ > allowed_) return;
+    const double width = 2 * part.half * panel.slope(part.at(-1));
     if (width > kWidestRule || part.half > 0.25 ||
         (width > kNarrowestRule && has_pole_near(part))) {
-      resolve(scale, part.part(-1)), resolve(scale, part.part(1));
+      resolve(panel, part.part(-1)), resolve(panel, part.part(1));
       return;
     }
     Rule& rule = rules_.emplace_back();
@@ -196,12 +228,12 @@ class ThermalAverage {
     for (int i = 0; i < kMaxWidth; ++i) points.re[i] = rule.points[i] = part.at(kGaussNodes[i]);
     const auto [re, im] = denominator(points);
     for (int i = 0; i < kMaxWidth; ++i) {
-      rule.weights[i] = width / 2 * kGaussWeights[i];
+      rule.weights[i] = part.half * panel.slope(rule.points[i]) * kGaussWeights[i];
       rule.inverse_squares[i] = 1 / (re[i] * re[i] + im[i] * im[i] + 1e-300);
       rule.doubt +=
           rule.weights[i] * std::min(fit_.misfit * std::sqrt(rule.inverse_squares[i]), 1.0);
     }
-    rule.width = width;
+    rule.width = width, rule.is_narrow = part.half < 1.0 / 12;
     error_ += rule.doubt;
   }
 
@@ -237,7 +269,9 @@ class ThermalAverage {
     return sum;
   }
 
-  void integrate(Interval panel, double* result) {
+  void integrate(const Panel& panel, double* result) {
+    const double first_energy = panel.energy(-1), last_energy = panel.energy(1);
+    const Interval energies = {(first_energy + last_energy) / 2, std::abs(last_energy - first_energy) / 2};
     // -f'(E - bias) = a / (1 + a)², where a is e^(E - middle) times a factor for each bias.
     struct Window {
       double factor;
@@ -246,7 +280,7 @@ class ThermalAverage {
     };
     std::vector<Window> windows;
     for (const int sign : {1, -1}) {
-      const double middle = sign * panel.middle, reach = panel.half + kWindow;
+      const double middle = sign * energies.middle, reach = energies.half + kWindow;
       auto bias = std::ranges::lower_bound(biases_, middle - reach);
       for (; bias != biases_.end() && *bias <= middle + reach; ++bias) {
         windows.push_back({std::exp(sign * (middle - *bias)), sign > 0 ? 0 : 4,
@@ -256,7 +290,7 @@ class ThermalAverage {
     for (const Rule& rule : rules_) {
       double values[kMaxWidth][kConductances], rise[kMaxWidth];
       evaluate(rule, values);
-      for (int i = 0; i < kMaxWidth; ++i) rise[i] = std::exp(panel.half * rule.points[i]);
+      for (int i = 0; i < kMaxWidth; ++i) rise[i] = std::exp(panel.scale.side ? panel.energy(rule.points[i]) - energies.middle : panel.span.half * rule.points[i]);
       for (const auto& [factor, first, total] : windows) {
         double kernel[kMaxWidth], sum[4] = {};
         for (int i = 0; i < kMaxWidth; ++i) {
@@ -276,7 +310,7 @@ class ThermalAverage {
   const AmplitudeWeights& formula_;
   AmplitudeSource::Solver solver_;
   std::span<const double> biases_;
-  double thermal_energy_, error_ = 0;
+  double thermal_energy_, error_ = 0, allowed_ = 0;
   Index energies_ = 0;
   std::vector<double> ends_;
   Scratch values_, scratch_;
@@ -328,7 +362,7 @@ Index thermal_conductances(const Execution& execution, const Wires& wires, Point
     };
   };
   const auto parent_gap = [&](Index curve) { return grid[curve].point->parent_gap; };
-  return thermal_average(execution, {formula, grid.size(), parent_gap, make_solver}, biases,
+  return thermal_average(execution, {formula, grid.size(), dissipation, parent_gap, make_solver}, biases,
                          thermal_energy, result);
 }
 

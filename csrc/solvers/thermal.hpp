@@ -18,6 +18,7 @@ struct AmplitudeSource {
 
   const AmplitudeWeights& formula;
   Index curves;
+  double dissipation;
   std::function<double(Index curve)> parent_gap;
   std::function<Solver(const Checkpoint&)> make_solver;  // for one thread
 };

@@ -5,9 +5,9 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
-#include "factors.hpp"
 #include "general/solvers/leads.hpp"
 #include "general/solvers/solvers.hpp"
+#include "majoranas.hpp"
 #include "solvers/dispatch.hpp"
 
 namespace py = pybind11;
@@ -56,20 +56,34 @@ class Ordered {
     dissection_ = std::make_shared<const Dissection>(pattern, block, together, kept);
   }
 
-  py::tuple factor(double shift, bool keeps, bool takes_parity) const {
-    const Index block = dissection_->block, slices = (size() - dissection_->eliminated) / block;
-    Array<T> remainder({slices, block, 3 * block});
-    std::fill_n(remainder.mutable_data(), remainder.size(), T{});
-    T* out = remainder.mutable_data();
-    std::optional<py::gil_scoped_release> released(std::in_place);
-    Factors<T> factors(dissection_, sides_, {shift, keeps, takes_parity}, out);
-    released.reset();
-    return py::make_tuple(std::move(factors), remainder);
+  py::tuple factor(double shift, bool keeps) const {
+    return with_remainder<T>([&](T* out) { return Factors<T>(dissection_, sides_, {shift, keeps, false}, out); });
+  }
+
+  // Of a Hamiltonian with its spin, at zero energy
+  py::tuple factor_majoranas(bool keeps) const {
+    return with_remainder<double>([&](double* out) {
+      const MajoranaMatrix matrix(sides_[0], dissection_->block);
+      const Sparse<double> side = matrix.sparse();
+      return Factors<double>(dissection_, {&side, 1}, {0, keeps, true}, out);
+    });
   }
 
   Index size() const { return starts_.size() - 1; }
 
  private:
+  template <class Entry>
+  py::tuple with_remainder(auto factorise) const {
+    const Index block = dissection_->block, slices = (size() - dissection_->eliminated) / block;
+    Array<Entry> remainder({slices, block, 3 * block});
+    Entry* out = remainder.mutable_data();
+    std::fill_n(out, remainder.size(), Entry{});
+    std::optional<py::gil_scoped_release> released(std::in_place);
+    Factors<Entry> factors = factorise(out);
+    released.reset();
+    return py::make_tuple(std::move(factors), remainder);
+  }
+
   Array<int> starts_, rows_;
   std::vector<Array<T>> entries_;
   std::vector<Sparse<T>> sides_;
@@ -81,7 +95,8 @@ void define_factors(py::module_& module, const std::string& prefix) {
   py::class_<Ordered<T>>(module, (prefix + "Matrix").c_str())
       .def(py::init<Array<int>, Array<int>, std::vector<Array<T>>, int, int,
                     const std::vector<int>&>())
-      .def("factor", &Ordered<T>::factor);
+      .def("factor", &Ordered<T>::factor)
+      .def("factor_majoranas", &Ordered<T>::factor_majoranas);
   py::class_<Factors<T>>(module, (prefix + "Factors").c_str())
       .def_readonly("growth", &Factors<T>::growth)
       .def_readonly("negatives", &Factors<T>::negatives)
@@ -120,12 +135,12 @@ py::list lead_contacts(const Array<Complex>& blocks, Complex energy) {
   const auto block = [&](int number) {
     return general::Matrix(m, m, [&](int r, int c) { return *blocks.data(number, r, c); });
   };
-  general::CheckedModes modes(block(0), block(1), energy);
+  std::optional<py::gil_scoped_release> released(std::in_place);
+  const general::CheckedModes modes(baseline::general_kernels, {{block(0), block(1), energy}});
+  const general::Contact ends[] = {modes.contact(0, 0), modes.contact(0, 1)};
+  released.reset();
   py::list contacts;
-  for (int end = 0; end < 2; ++end) {
-    std::optional<py::gil_scoped_release> released(std::in_place);
-    const general::Contact contact = modes.contact(end);
-    released.reset();
+  for (const general::Contact& contact : ends) {
     const auto array = [&](const general::Matrix& own) { return Array<Complex>({m, m}, own[0]); };
     if (!contact.is_valid) return py::list();
     contacts.append(py::make_tuple(array(contact.sigma), array(contact.inner), array(contact.outer),
@@ -135,7 +150,7 @@ py::list lead_contacts(const Array<Complex>& blocks, Complex energy) {
 }
 
 // The conductances over (biases, 4), and the number of energies that `scatter` was asked for.
-py::tuple thermal_average(const py::function& scatter, int block, double parent_gap,
+py::tuple thermal_average(const py::function& scatter, int block, double parent_gap, double dissipation,
                           const Array<double>& biases, double thermal_energy,
                           const std::string& instruction_set) {
   require(block > 0 && thermal_energy > 0 && std::ranges::is_sorted(span_of(biases)),
@@ -152,7 +167,7 @@ py::tuple thermal_average(const py::function& scatter, int block, double parent_
   };
   const Execution execution = {kernels_named(instruction_set), 1, [](double) {}};
   std::optional<py::gil_scoped_release> released(std::in_place);
-  const Index energies = general::thermal_average_of(execution, block, parent_gap, amplitudes,
+  const Index energies = general::thermal_average_of(execution, block, parent_gap, dissipation, amplitudes,
                                                      span_of(biases), thermal_energy, out);
   released.reset();
   return py::make_tuple(result, energies);

@@ -1,12 +1,11 @@
 #include "factors.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <limits>
 #include <new>
+
+#include "solvers/memory.hpp"
 
 namespace majofast::wide {
 namespace {
@@ -34,28 +33,23 @@ double largest(View<T> a) {
   return std::max(found[0], found[1]);
 }
 
-// c -= a b†, on and below the diagonal of c. Some entries above it change too.
+// c -= sign a b†, on and below the diagonal of c. Some entries above it change too.
 template <class T>
-void subtract_lower(View<T> a, View<T> b, View<T> c) {
-  if (c.columns <= 40) return multiply(-1, a, kPlain, b, kAdjoint, 1, c);
+void subtract_lower(int sign, View<T> a, View<T> b, View<T> c) {
+  if (c.columns <= 40) return multiply(-sign, a, kPlain, b, kAdjoint, 1, c);
   const int half = (c.columns / 2 + 7) / 8 * 8, rest = c.rows - half, inner = a.columns;
   const View<T> upper = b.part(0, 0, half, inner);
-  subtract_lower(a.part(0, 0, half, inner), upper, c.part(0, 0, half, half));
-  multiply(-1, a.rows_from(half), kPlain, upper, kAdjoint, 1, c.part(half, 0, rest, half));
-  subtract_lower(a.rows_from(half), b.rows_from(half), c.part(half, half, rest, c.columns - half));
+  subtract_lower(sign, a.part(0, 0, half, inner), upper, c.part(0, 0, half, half));
+  multiply(-sign, a.rows_from(half), kPlain, upper, kAdjoint, 1, c.part(half, 0, rest, half));
+  subtract_lower(sign, a.rows_from(half), b.rows_from(half), c.part(half, half, rest, c.columns - half));
 }
 
-// Of a Hermitian block in which each electron comes just before its hole
 template <class T>
-int parity_of(View<T> h) {
-  const int size = h.rows;
+int pfaffian_sign(View<T> skew) {
+  const int size = skew.rows;
   double a[kPanel][kPanel];
-  for (int r = 0; r < size; r += 2) {
-    for (int c = 0; c < size; c += 2) {
-      const T sum = h(r, c) + h(r, c + 1), difference = h(r, c) - h(r, c + 1);
-      a[r][c] = std::imag(sum), a[r][c + 1] = std::real(difference);
-      a[r + 1][c] = -std::real(sum), a[r + 1][c + 1] = std::imag(difference);
-    }
+  for (int r = 0; r < size; ++r) {
+    for (int c = 0; c < size; ++c) a[r][c] = std::real(skew(r, c));
   }
   int sign = 1;
   for (int k = 0; k < size; k += 2) {
@@ -86,14 +80,10 @@ int last_panel(const Front& front) { return (front.pivots - 1) / kPanel * kPanel
 
 template <class T>
 auto Factors<T>::allocate(Index count) -> Memory {
-  const std::size_t bytes = (count + 1) * sizeof(T), page = 4096;
+  const std::size_t bytes = (count + 1) * sizeof(T);
   Memory memory(static_cast<T*>(std::malloc(bytes)), &std::free);
   if (!memory) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  // Touching small pages for the first time would take as long as the algebra.
-  const auto aligned = (reinterpret_cast<std::uintptr_t>(memory.get()) / page + 1) * page;
-  if (bytes > 1024 * page) madvise(reinterpret_cast<void*>(aligned), bytes - page, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(memory.get(), bytes);
   return memory;
 }
 
@@ -133,7 +123,7 @@ Factors<T>::Factors(std::shared_ptr<const Dissection> order, std::span<const Spa
                        (r / dissection.block - 1) * dissection.block];
     };
     if (side == 0) at(row, column) += entry;
-    if (side == sides_ - 1 && row != column) at(column, row) += conjugate(entry);
+    if (side == sides_ - 1 && row != column) at(column, row) += options.is_skew ? -entry : conjugate(entry);
   };
 
   std::vector<Memory> pending;  // each front, until its parent has taken over its boundary
@@ -172,7 +162,7 @@ Factors<T>::Factors(std::shared_ptr<const Dissection> order, std::span<const Spa
         for (std::size_t r = c; r < places.size(); ++r) to[places[r]] += from[r];
       });
     }
-    if (!eliminate(number, {work, work + sides_}, options.takes_parity)) {
+    if (!eliminate(number, {work, work + sides_}, options.is_skew)) {
       growth = std::numeric_limits<double>::infinity();
       return;
     }
@@ -192,19 +182,21 @@ Factors<T>::Factors(std::shared_ptr<const Dissection> order, std::span<const Spa
 }
 
 template <class T>
-bool Factors<T>::eliminate(int front, std::span<const View<T>> work, bool takes_parity) {
+bool Factors<T>::eliminate(int front, std::span<const View<T>> work, bool is_skew) {
+  const int sign = is_skew ? -1 : 1;
   const int size = work[0].rows, pivots = dissection_->fronts[front].pivots;
   for (int k = 0; k < pivots; k += kPanel) {
     const int width = std::min(kPanel, pivots - k), next = k + width, below = size - next;
     const View<T> inverse = columns(front, 0).part(k, k, width, width);
     for (int c = 0; c < width; ++c) {
       for (int r = c; r < width; ++r) {
-        inverse(c, r) = conjugate(work.back()(k + r, k + c));
+        inverse(c, r) = T(sign) * conjugate(work.back()(k + r, k + c));
         inverse(r, c) = work[0](k + r, k + c);
       }
+      if (is_skew) inverse(c, c) = 0;
     }
-    if (takes_parity) parity *= parity_of(inverse);
-    const int found = sides_ == 1 ? invert_hermitian(inverse) : invert(inverse);
+    if (is_skew) parity *= pfaffian_sign(inverse);
+    const int found = sides_ == 1 && !is_skew ? invert_hermitian(inverse) : invert(inverse);
     if (found < 0 || !std::isfinite(std::abs(inverse(0, 0)))) return false;
     negatives += found;
     growth = std::max(growth, largest(inverse));
@@ -213,12 +205,12 @@ bool Factors<T>::eliminate(int front, std::span<const View<T>> work, bool takes_
       const View<T> entries = work[side].part(next, k, below, width);
       multiply(1, entries, kPlain, inverse, side ? kAdjoint : kPlain, 0, factor);
       growth = std::max(growth, largest(factor) * largest(entries));
-      subtract_lower(factor, work[sides_ - 1 - side].part(next, k, pivots - next, width),
+      subtract_lower(sign, factor, work[sides_ - 1 - side].part(next, k, pivots - next, width),
                      work[side].part(next, next, below, pivots - next));
     }
   }
   for (int side = 0, rest = size - pivots; side < sides_; ++side) {
-    subtract_lower(columns(front, side).rows_from(pivots),
+    subtract_lower(sign, columns(front, side).rows_from(pivots),
                    work[sides_ - 1 - side].part(pivots, 0, rest, pivots),
                    work[side].part(pivots, pivots, rest, rest));
   }

@@ -24,7 +24,7 @@ class Factors {
   struct Options {
     double shift;       // is subtracted from the diagonal
     bool keeps;         // the factors, which `solve` and `inverse_diagonal` need
-    bool takes_parity;  // which has a meaning for a Hamiltonian at zero energy
+    bool is_skew;  // real and antisymmetric, with one side
   };
 
   // Adds to `remainder` what is left on the kept slices. It is over (slices, block, 3 block): each
@@ -44,7 +44,7 @@ class Factors {
   // The largest entry of D⁻¹, or of a product that was subtracted. It is infinite if D is singular.
   double growth = 0;
   int negatives = 0;  // eigenvalues of a Hermitian D
-  int parity = 1;     // the sign of the Pfaffian of D, between Majorana operators
+  int parity = 1;     // the sign of the Pfaffian of a skew D
 
  private:
   using Memory = std::unique_ptr<T, decltype(&std::free)>;
@@ -52,7 +52,7 @@ class Factors {
   static Memory allocate(Index count);
   // The columns of L, or of U†, with D⁻¹ in the diagonal blocks of the first
   View<T> columns(int front, int side) const;
-  bool eliminate(int front, std::span<const View<T>> work, bool takes_parity);
+  bool eliminate(int front, std::span<const View<T>> work, bool is_skew);
 
   std::shared_ptr<const Dissection> dissection_;
   int sides_;

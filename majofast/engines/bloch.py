@@ -7,7 +7,7 @@ import numpy as np
 
 from majofast.engines.engine import Engine
 from majofast.errors import InputError
-from majofast.models.chain import Chain
+from majofast.models.chain import Chain, Sparse
 from majofast.models.matrices import bond_matrix, site_matrix
 from majofast.support.checks import Floats
 
@@ -24,10 +24,12 @@ class BlochEngine(Engine):
         return 1e3 * (chain.block / 4) ** 3
 
     def _periods(self) -> Iterator["Period"]:
-        count = len(self.chain.points)
+        chain, count = self.chain, len(self.chain.points)
+        with_pairing = chain.blocks(chain.onsite, chain.pairing_scale)
+        blocks = chain.blocks(chain.onsite, 0.0), with_pairing, chain.bond_blocks()
         for point in range(count):
             self.execution.report(point / count)
-            yield Period(self.chain.select(np.zeros(1, np.intp), np.array([point])))
+            yield Period(chain, point, *(own.at(point) for own in blocks))
 
     def bands(self, phases: Floats, count: int) -> Floats:
         found = [period.bands(phases, count) for period in self._periods()]
@@ -38,37 +40,33 @@ class BlochEngine(Engine):
 
 
 class Period:
-    """One period at one point.
+    """One period at one point."""
 
-    Below a parent's gap, the levels are the E that are eigenvalues of Z^-½ (h + Δ Δp / R) Z^-½,
-    with Z = 1 + |δ| / R and R² = Δp² - E².
-    """
-
-    def __init__(self, chain: Chain) -> None:
-        self._parent = float(chain.at_points(chain.parent_gap)[0])
+    def __init__(
+        self, chain: Chain, point: int, unpaired: Sparse, paired: Sparse, bonds: Sparse
+    ) -> None:
+        self._parent = float(chain.at_points(chain.parent_gap)[point])
         self._size = chain.sites * chain.block
-        bonds = chain.bond_blocks()
-        inside = bond_matrix(chain, bonds)
-        normal = site_matrix(chain, chain.blocks(chain.onsite, 0.0))
-        pairing = site_matrix(chain, chain.blocks(chain.onsite, chain.pairing_scale)) - normal
-        parts = (
-            normal + inside + inside.conj().T,
-            pairing,
-            bond_matrix(chain, bonds, closing=True),
+        self._is_dense = dense = self._size <= MOST_DENSE
+        inside, normal = (
+            bond_matrix(chain, bonds, dense=dense),
+            site_matrix(chain, unpaired, dense=dense),
         )
-        self._is_dense = self._size <= MOST_DENSE
-        self._parts = [part.toarray() if self._is_dense else part for part in parts]
-        couplings = np.tile(chain.couplings()[0, 0], 2)
-        self._couplings = np.broadcast_to(couplings, (chain.sites, chain.block)).ravel()
+        self._parts = (
+            normal + inside + inside.conj().T,
+            site_matrix(chain, paired, dense=dense) - normal,
+            bond_matrix(chain, bonds, closing=True, dense=dense),
+        )
+        if self._parent < np.inf:
+            self._dressing = chain.select(np.zeros(1, np.intp), np.array([point])).dressing()
 
     def _at(self, energy: float) -> tuple[Any, Any]:
         """The period's own matrix, and its bond to the next."""
         normal, pairing, bond = self._parts
         if self._parent == np.inf:
             return normal + pairing, bond
-        root = np.sqrt((self._parent - energy) * (self._parent + energy))
-        scales = (1 + self._couplings / root) ** -0.5
-        inside = normal + pairing * (self._parent / root)
+        on_pairing, scales = self._dressing(energy)
+        inside = normal + pairing * on_pairing
         return inside * scales * scales[:, None], bond * scales * scales[:, None]
 
     def _levels(self, inside: Any, bond: Any, phases: Floats, count: int) -> Floats:

@@ -51,7 +51,9 @@ def solve(chain: Chain, execution: Execution, task: str, *arguments: Any) -> Any
     """Run a method of `Engine`. What one engine leaves undecided goes to the next."""
     solves = len(chain.points) * (len(arguments[0]) if task in AT_ENERGIES else 1)
     solves *= -(-arguments[0] // 4) if task == "levels" else 1  # which share lanes too
-    engines = ranked(chain, task, np.inf if execution.is_batch else solves)
+    # An engine that is to find the states next may keep them from its search for the levels.
+    decisive = "states" if task == "levels" and any(arguments[1:]) else task
+    engines = ranked(chain, decisive, np.inf if execution.is_batch else solves)
     try:
         result = getattr(execution.engine(engines[0][1], chain), task)(*arguments)
     except core.FailedCheck as error:

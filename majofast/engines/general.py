@@ -17,7 +17,7 @@ from majofast.support.checks import Floats, check_size
 # Beyond this block, the lanes' work space would outgrow a laptop's memory.
 _WIDEST = 256
 _WITHOUT_LANES = ("parity", "ring_parity", "ring_invariant", "conducts", "lead_terms")
-_DEARER = {"states": 20, "local_density": 1.6, "parity": 2, "ring_parity": 2, "ring_invariant": 2}
+_DEARER = {"states": 20, "local_density": 2.5, "parity": 2, "ring_parity": 2, "ring_invariant": 2}
 _NO_PROFILE = np.ones((1, 1, 1))
 _ONE_ENERGY = np.zeros(1)
 
@@ -46,7 +46,10 @@ class GeneralEngine(Engine):
 
         left, right = self.chain.leads
         first = blocks(left)
-        return [first, first if right is left else blocks(right)]
+        second = first if right is left else blocks(right)
+        # The core solves a lead once if both ends have the very same array.
+        is_same = first and second and (second is first or all(map(np.array_equal, first, second)))
+        return [first, first if is_same else second]
 
     def _call(self, *, crosses_bonds: bool = True) -> Any:
         chain, half = self.chain, self.chain.block // 2

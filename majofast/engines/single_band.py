@@ -56,11 +56,7 @@ class SingleBandEngine(Engine):
         mass, alpha, *_ = chain.hopping
         along, up = self._field = self._weight("zeeman_x"), self._weight("zeeman_z")
         _, _, self._delta, profile = terms["delta"]
-        size, weight = abs(self._delta), 1.0
-        if isinstance(size + alpha.weight, np.ndarray):
-            size, weight = 1.0, size
-        self._pairing = np.empty(chain.sites)
-        self._pairing[:] = size if profile is None else profile * size
+        self._pairing = np.ones(chain.sites) if profile is None else profile
         self._potentials = np.asarray(terms["potential"].profile)[:, 0]
 
         left, right = chain.leads
@@ -69,7 +65,8 @@ class SingleBandEngine(Engine):
         points[:, _ONSITE_ENERGY] = terms["mass"].weight + terms["mu"].weight
         points[:, _SCALE], points[:, _PARENT] = chain.pairing_scale, chain.parent_gap
         points[:, _LEFT_MU], points[:, _RIGHT_MU] = _lead_mu(left), _lead_mu(right)
-        points[:, _T], points[:, _S], points[:, _WEIGHT] = -mass.weight, -alpha.weight, weight
+        points[:, _T], points[:, _S] = -mass.weight, -alpha.weight
+        points[:, _WEIGHT] = abs(self._delta)
         points[:, _PLACE] = chain.points.values[chain.points.along]
 
         self._g_factors = self._spin_orbits = _EVEN

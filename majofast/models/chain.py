@@ -45,6 +45,11 @@ class Sparse(NamedTuple):
     def only(self, is_kept: Any) -> "Sparse":
         return Sparse(self.entries[..., is_kept], self.rows[is_kept], self.columns[is_kept])
 
+    def at(self, point: int) -> "Sparse":
+        return (
+            self if self.entries.shape[1] == 1 else self._replace(entries=self.entries[:, [point]])
+        )
+
 
 class Term(NamedTuple):
     """A part of each block: `weight` × `profile` × `matrix`.
@@ -176,6 +181,21 @@ class Chain:
         root = np.sqrt((gap - energy.conj()).conj()) * np.sqrt(gap + energy)
         with np.errstate(all="ignore"):
             return np.where(gap > 0, gap / root, 0), np.where(gap > 0, energy / root, 1j)
+
+    def dressing(self) -> Callable[[float], tuple[float, Floats]]:
+        """From an energy below a parent's gap to Δp / R and Z^-½, for the first wire and point.
+
+        Here R² = Δp² - E², and Z = 1 + |δ| / R on each orbital. A level is an E that is an
+        eigenvalue of Z^-½ (h + Δ Δp / R) Z^-½.
+        """
+        gap, on_sites = self.at_points(self.parent_gap)[0], np.tile(self.couplings()[0, 0], 2)
+        couplings = np.broadcast_to(on_sites, (self.sites, self.block)).ravel()
+
+        def at(energy: float) -> tuple[float, Floats]:
+            root = np.sqrt((gap - energy) * (gap + energy))
+            return gap / root, (1 + couplings / root) ** -0.5
+
+        return at
 
     def electron_rows(self, terms: Sequence[Term]) -> Complexes:
         """Their sum for the first wire and point, over (sites, half a block, block)."""

@@ -13,24 +13,28 @@ from majofast.support.elementwise import is_ever
 Entry = tuple[int, int, int, Any]
 
 
-def site_matrix(chain: Chain, blocks: Sparse) -> Any:
+def site_matrix(chain: Chain, blocks: Sparse, *, dense: bool = False) -> Any:
     sites = np.arange(chain.sites)
-    return _placed(chain, blocks, sites, sites)
+    return _placed(chain, blocks, sites, sites, dense)
 
 
-def bond_matrix(chain: Chain, blocks: Sparse, *, closing: bool = False) -> Any:
+def bond_matrix(chain: Chain, blocks: Sparse, *, closing: bool = False, dense: bool = False) -> Any:
     """The bonds to the next site, or with `closing` only that from the last site to the first."""
     sites = np.array([chain.sites - 1]) if closing else np.arange(chain.sites - 1)
-    return _placed(chain, blocks, sites, (sites + 1) % chain.sites)
+    return _placed(chain, blocks, sites, (sites + 1) % chain.sites, dense)
 
 
-def _placed(chain: Chain, blocks: Sparse, first: Indices, second: Indices) -> Any:
+def _placed(chain: Chain, blocks: Sparse, first: Indices, second: Indices, dense: bool) -> Any:
     from scipy import sparse
 
     entries = np.broadcast_to(blocks.entries[0, 0], (chain.sites, len(blocks.rows)))[first]
     rows = np.add.outer(first * chain.block, blocks.rows)
     columns = np.add.outer(second * chain.block, blocks.columns)
     shape = (chain.sites * chain.block,) * 2
+    if dense:
+        matrix = np.zeros(shape, np.complex128)
+        matrix[rows, columns] = entries
+        return matrix
     return sparse.csr_array((entries.ravel(), (rows.ravel(), columns.ravel())), shape)
 
 

@@ -36,12 +36,8 @@ def free_parameters(wire: Model, leads: Leads) -> list[str]:
     if type(wire) is not Nanowire:
         return []
     free = {name for name, value in values_of(wire).items() if isinstance(value, float)}
-    has_phase = "phase" in free and wire.phase != 0
-    has_factor = has_phase or "delta" not in free or free & {"closing_field", "parent_gap"}
     free -= {"width", "phase"}  # the first shapes the disorder
-    # The single-band engine would round a factor on the pairing at another step than for one wire.
-    if has_factor:
-        free -= {"delta", "alpha"}
+    # Where α varies along the wire, the mass decides which engine can solve it.
     if "alpha" not in free:
         free.discard("mass")
     return sorted(name for name in free if wire.can_vary(name, np.empty(0), leads))
@@ -49,11 +45,7 @@ def free_parameters(wire: Model, leads: Leads) -> list[str]:
 
 def differing(columns: Mapping[str, Floats]) -> dict[str, Floats]:
     """The columns that hold several values."""
-    names = {name for name, values in columns.items() if (values != values[0]).any()}
-    # Only with Δ among them does the single-band engine round for each mass as it does alone.
-    if "mass" in names:
-        names.add("delta")
-    return {name: values for name, values in columns.items() if name in names}
+    return {name: values for name, values in columns.items() if (values != values[0]).any()}
 
 
 def kinds(

@@ -147,7 +147,7 @@ def test_operation_counts(monkeypatch):
     lowest = operations_per_point(paper)
     assert lowest["counts"] < 3.1
     assert lowest["factorisations"] < 0.25
-    assert lowest["passes"] < 1.5
+    assert lowest["passes"] < 1.3
     assert lowest["precise_counts"] == 0
     higher = operations_per_point(paper, 4)
     assert higher["counts"] < 4.6
@@ -161,6 +161,25 @@ def test_operation_counts(monkeypatch):
     with_parent = operations_per_point([Problem(dressed, FIELDS, noise(wire, 1))])
     assert with_parent["counts"] < 4
     assert with_parent["precise_counts"] == 0
+
+
+def test_a_long_wire_takes_few_counts(monkeypatch):
+    """Aiming with a parabola alone takes 13."""
+    monkeypatch.setenv("MAJOFAST_ISA", "baseline")
+    wire = mf.Nanowire(400.0)
+    work = operations_per_point([Problem(wire, np.linspace(0, 0.5, 64), noise(wire, 0.3))])
+    assert work["counts"] < 9
+
+
+@pytest.mark.parametrize("difference", [1e-4, 1e-3, 1e-2, 0.1])
+def test_a_small_level_with_a_close_neighbour_is_not_taken_for_clear(difference):
+    """Two separate wires. The lower splitting must be found, though Lanczos first sees a blend."""
+    left, right, wall = np.zeros(650), np.full(650, 1e-3 * difference), np.full(3, 1e6)
+    fields, halves = np.linspace(1.2, 1.6, 40), [np.append(left, wall), np.append(wall, right)]
+    expected = mf.splitting(mf.Nanowire(6.53), fields, halves).min(axis=0)
+    assert 1e-5 < np.median(expected) < 5e-4
+    found = mf.splitting(mf.Nanowire(13.03), fields, np.concatenate([left, wall, right]))
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=0)
 
 
 @pytest.mark.usefixtures("every_instruction_set")

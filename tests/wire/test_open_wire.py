@@ -151,6 +151,23 @@ def test_a_thermal_trace_needs_few_energies(length, most, operations):
     assert 0 < taken["energies"] < most * len(fields)
 
 
+def test_a_trace_across_a_parents_gap_is_right_and_needs_few_energies(operations):
+    """Panels in the energy itself would take three times as many."""
+    wire, kt, biases = mf.Nanowire(0.4, parent_gap=0.3), KELVIN * 0.1, np.array([-0.3, 0.28, 0.33])
+    given = wire, 0.9, np.random.default_rng(0).standard_normal(wire.sites)
+    task = "thermal_conductances", biases, kt, 0
+    assert operations(Problem(*given), *task, leads=PROBE)["energies"] < 600
+    # Steps that shrink towards the gap resolve the resonances that pile up there.
+    steps = np.linspace(-1, 1, 60_001)
+    edges = 0.3 + 0.2 * np.sign(steps) * steps**4
+    sizes, widths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
+    energies = np.append(-sizes, sizes)
+    kernel = np.tile(widths, 2) / (4 * kt * np.cosh((energies - biases[:, None]) / (2 * kt)) ** 2)
+    cold = mf.conductance(*given, bias=energies, leads=PROBE).to_array().values[:, 0]
+    warm = mf.conductance(*given, bias=biases, leads=PROBE, temperature=0.1).to_array().values
+    assert np.abs(warm[:, 0] - cold @ kernel.T).max() < 1e-5
+
+
 def test_a_symmetric_bias_grid_is_solved_once_for_both_signs():
     assert len(distinct_sizes(np.linspace(-0.3, 0.3, 161), Problem(mf.Nanowire(1.0), 0))[0]) == 81
 

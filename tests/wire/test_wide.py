@@ -183,6 +183,13 @@ def test_the_work_stays_small():
     assert operations["leads"] == 16
 
 
+def test_one_point_takes_one_complex_factorisation():
+    wire, operations = device((60, 8), mu=0.2, delta=0.05), Counter()
+    chain = next(Problem(wire, 0.1, np.random.default_rng(0).normal(0, 0.05, 480)).chains())
+    solved(WideEngine, chain, "levels", 1, operations=operations)
+    assert (operations["real factorisations"], operations["factorisations"]) == (1, 1)
+
+
 def test_few_solves_go_to_the_engine_without_lanes():
     def first(width, *arguments):
         return choice.ranked(next(Problem(device((4, width)), [0]).chains()), *arguments)[0][1]

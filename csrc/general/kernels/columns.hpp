@@ -20,21 +20,26 @@ constexpr double kTinySquare = 1e-280;
 inline void orthonormalise(Dense matrix, int measured, Complex* overlaps) {
   const int size = matrix.columns;
   for (int c = 0; c < size; ++c) {
-    for (int k = c; k < size; ++k) overlaps[k] = {};
-    for (int r = 0; r < measured; r += 2) {
-      const Complex *upper = matrix[r], *lower = matrix[r + 1];
-      const Complex a = conjugate(upper[c]), b = conjugate(lower[c]);
-      for (int k = c; k < size; ++k) {
-        overlaps[k] = mul_add(b, lower[k], mul_add(a, upper[k], overlaps[k]));
+    in_strips<kStrip<Complex>>(c, size, [&]<int kCount>(int first) {
+      Complex sums[kCount];
+      for (int r = 0; r < measured; ++r) {
+        const Complex* row = matrix[r];
+        MAJOFAST_UNROLL for (int k = 0; k < kCount; ++k) sums[k] =
+            mul_add(conjugate(row[c]), row[first + k], sums[k]);
       }
-    }
+      copy(sums, kCount, overlaps + first);
+    });
     const Vec scale = reciprocal(sqrt(overlaps[c].re + kTinySquare));
-    for (int k = c + 1; k < size; ++k) overlaps[k] = -scale * overlaps[k];
-    for (int r = 0; r < matrix.rows; ++r) {
-      Complex* row = matrix[r];
-      const Complex unit = row[c] = scale * row[c];
-      for (int k = c + 1; k < size; ++k) row[k] = mul_add(unit, overlaps[k], row[k]);
-    }
+    for (int r = 0; r < matrix.rows; ++r) matrix[r][c] = scale * matrix[r][c];
+    in_strips<kStrip<Complex>>(c + 1, size, [&]<int kCount>(int first) {
+      Complex shares[kCount];
+      MAJOFAST_UNROLL for (int k = 0; k < kCount; ++k) shares[k] = -scale * overlaps[first + k];
+      for (int r = 0; r < matrix.rows; ++r) {
+        Complex *row = matrix[r], unit = row[c];
+        MAJOFAST_UNROLL for (int k = 0; k < kCount; ++k) row[first + k] =
+            mul_add(unit, shares[k], row[first + k]);
+      }
+    });
   }
 }
 

@@ -52,51 +52,50 @@ class Frame {
     const Complex *energies = blocks_.energies(j), *own = here(), *rest = behind();
     Complex* sums = residual_;
     const int size = size_;
-    multiply<false>(blocks_.chain.onsite, blocks_.onsite(j), own, size,
-                    [=](int row, int column, Complex entry) {
-                      const int i = row * size + column;
-                      sums[i] = mul_add(-energies[row], own[i], entry + rest[i]);
-                    });
+    multiply<false>(blocks_.onsite(j), own, size, [=](int row, int column, Complex entry) {
+      const int i = row * size + column;
+      sums[i] = mul_add(-energies[row], own[i], entry + rest[i]);
+    });
     return sums;
   }
 
   // From site j to the next one in its direction
   template <bool kLeftwards>
   void step(Index j) {
-    const general::Chain& chain = blocks_.chain;
     const Index bond = j - kLeftwards;
     const int size = size_;
     residual(j);
-    const Complex* hopping = blocks_.hopping(bond);
+    const SparseBlock& hopping = blocks_.hopping(bond);
     Complex *own = here(), *rest = behind();
-    multiply<!kLeftwards>(
-        chain.hopping, hopping, own, size,
-        [=](int row, int column, Complex entry) { rest[row * size + column] = entry; });
+    multiply<!kLeftwards>(hopping, own, size, [=](int row, int column, Complex entry) {
+      rest[row * size + column] = entry;
+    });
 
     const Mask is_regular = blocks_.has_inverse(bond);
     Vec largest = {};
     if (any(is_regular)) {
-      multiply<kLeftwards>(chain.inverse, blocks_.inverse(bond), residual_, size,
+      multiply<kLeftwards>(blocks_.inverse(bond), residual_, size,
                            [&largest, own, size](int row, int column, Complex entry) {
                              own[row * size + column] = -entry;
                              largest = max(largest, larger_size(entry.re, entry.im));
                            });
     }
     if (any(~is_regular)) cross_singular_bond<kLeftwards>(hopping, ~is_regular);
-    const Mask is_due =
-        j % kLongestStretch == 0 ? kAllLanes : (largest > kMostGrowth) | ~is_regular;
+    // Lanes that are halfway to the limit meet at a few sites, where one pass serves them all.
+    const double limit = j % (kLongestStretch / 2) == 0 ? kHalfway : kHalfway * kHalfway;
+    const Mask is_due = j % kLongestStretch == 0 ? kAllLanes : (largest > limit) | ~is_regular;
     if (any(is_due)) rebase(j, is_due);
   }
 
  private:
   // The weakest direction loses the square of the growth in accuracy, at worst.
-  static constexpr double kMostGrowth = 64;
+  static constexpr double kHalfway = 12;
   static constexpr int kLongestStretch = 16;
 
   // The pairs (combination of the columns, next site) that solve this site's equation are the null
   // space of [residual, hopping].
   template <bool kLeftwards>
-  void cross_singular_bond(const Complex* hopping, Mask chosen) {
+  void cross_singular_bond(const SparseBlock& hopping, Mask chosen) {
     const Dense wide = {spare_, size_ + rows_, 2 * size_};
     for (int i = 0; i < wide.rows * wide.columns; ++i) spare_[i] = {};
     for (int r = 0; r < size_; ++r) {
@@ -104,9 +103,9 @@ class Frame {
       wide[size_ + r][size_ + r] = {splat(1)};
     }
     for (int r = size_; r < rows_; ++r) copy(state_ + r * size_, size_, wide[size_ + r]);
-    for_each_entry<kLeftwards>(
-        blocks_.chain.hopping, hopping, size_,
-        [&](int row, int column, Complex entry) { wide[row][size_ + column] = entry; });
+    for_each_entry<kLeftwards>(hopping, size_, [&](int row, int column, Complex entry) {
+      wide[row][size_ + column] = entry;
+    });
     triangulate(wide, size_);
     // If the equations lack rank, a solution ends here altogether, and the probe would miss it.
     for (int r = 0; r < size_; ++r) {

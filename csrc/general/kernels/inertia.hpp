@@ -22,9 +22,10 @@ MAJOFAST_INLINE PreciseComplex operator*(DoubleDouble a, PreciseComplex b) {
 MAJOFAST_INLINE PreciseComplex mul_add(PreciseComplex a, PreciseComplex b, PreciseComplex c) {
   return {c.re + (a.re * b.re - a.im * b.im), c.im + (a.re * b.im + a.im * b.re)};
 }
-MAJOFAST_INLINE PreciseComplex mul_add(Complex a, PreciseComplex b, PreciseComplex c) {
-  return mul_add(PreciseComplex{a.re, a.im}, b, c);
+MAJOFAST_INLINE PreciseComplex mul_add(Vec a, PreciseComplex b, PreciseComplex c) {
+  return {c.re + a * b.re, c.im + a * b.im};
 }
+MAJOFAST_INLINE PreciseComplex times_i(PreciseComplex a) { return {-a.im, a.re}; }
 
 template <class Vector>
 MAJOFAST_INLINE Vector blend(Mask first, Vector a, Vector b) {
@@ -49,62 +50,85 @@ struct Pivots {
   }
 };
 
+// Calls `work(i)` for each i below `end`. If the block's size is known, no loop remains.
+template <int kSize, class Work>
+MAJOFAST_INLINE void for_each_below(int end, Work work) {
+  if constexpr (kSize == 0) {
+    for (int i = 0; i < end; ++i) work(i);
+  } else {
+    MAJOFAST_UNROLL for (int i = 0; i < kSize; ++i) {
+      if (i < end) work(i);
+    }
+  }
+}
+
 // Gauss-Jordan sweeps turn the lower triangle of a Hermitian block into that of minus its inverse.
-template <class Number>
-MAJOFAST_INLINE void sweep(Number* block, int size, Number* pivot_row, Pivots& pivots) {
+template <int kSize, class Number>
+MAJOFAST_INLINE void sweep(Number* __restrict block, int size, Number* __restrict pivot_row,
+                           Pivots& pivots) {
   using Real = decltype(block->re);
-  for (int k = 0; k < size; ++k) {
-    Real pivot = block[k * size + k].re;
-    pivot = pivot + Real(leading(pivot) == 0 ? splat(1e-60) : Vec{});
+  const auto lower = [=](int r, int c) {
+    return r >= c ? block[r * size + c] : conjugate(block[c * size + r]);
+  };
+  for_each_below<kSize>(size, [&](int k) {
+    const Real pivot = block[k * size + k].re + Real(splat(1e-60));
     pivots.record(leading(pivot));
     const Real inverse = reciprocal(pivot);
-    for (int i = 0; i < k; ++i) pivot_row[i] = block[k * size + i];
-    for (int i = k; i < size; ++i) pivot_row[i] = conjugate(block[i * size + k]);
-    for (int i = 0; i < size; ++i) {
-      if (i == k) continue;
+    for_each_below<kSize>(size, [&](int i) { pivot_row[i] = lower(k, i); });
+    for_each_below<kSize>(size, [&](int i) {
+      if (i == k) return;
       Number* row = block + i * size;
       const Number ratio = inverse * conjugate(pivot_row[i]), minus_ratio = -ratio;
-      for (int c = 0; c <= i; ++c) row[c] = mul_add(minus_ratio, pivot_row[c], row[c]);
+      for_each_below<kSize>(i + 1,
+                            [&](int c) { row[c] = mul_add(minus_ratio, pivot_row[c], row[c]); });
       if (i > k) {
         row[k] = ratio;
       } else {
         block[k * size + i] = conjugate(ratio);
       }
-    }
+    });
     block[k * size + k] = {-inverse, Vec{}};
-  }
+  });
 }
 
 // Takes `block`, the term that the sites behind add to D_j, from site `begin` to site `end`.
-template <class Number>
-void factorise(Blocks& blocks, Index begin, Index end, Number* block, Number* half, Pivots& total) {
+// The smallest common block is known to the compiler, which then sweeps it in registers.
+template <class Number, int kSize = 0>
+[[gnu::flatten, gnu::noinline]] void factorise(Blocks& blocks, Index begin, Index end,
+                                               Number* block, Number* half, Pivots& total) {
   using Real = decltype(Number::re);
   const general::Chain& chain = blocks.chain;
-  const int size = chain.block;
+  if constexpr (kSize == 0 && sizeof(Number) == sizeof(Complex)) {
+    if (chain.block == 4) return factorise<Number, 4>(blocks, begin, end, block, half, total);
+  }
+  const int size = kSize ? kSize : chain.block;
   Pivots pivots = total;
   for (Index j = begin; j < end; ++j) {
-    for_each_entry<false>(chain.onsite, blocks.onsite(j), size,
-                          [&](int row, int column, Complex entry) {
-                            Number& sum = block[row * size + column];
-                            if (column <= row)
-                              sum = {sum.re + Real(entry.re), sum.im + Real(entry.im)};
-                          });
+    Number registers[kSize * kSize + kSize + 1];
+    Number *pivot = kSize ? registers : block, *pivot_row = kSize ? registers + kSize * kSize : half;
+    const SparseBlock onsite = blocks.onsite(j);
     const Complex* energies = blocks.energies(j);
-    for (int i = 0; i < size; ++i) {
-      Real& diagonal = block[i * (size + 1)].re;
-      diagonal = diagonal - Real(energies[i].re);
-    }
-    sweep(block, size, half, pivots);
+    for_each_below<kSize>(size, [&](int r) {
+      for_each_below<kSize>(r + 1, [&](int c) {
+        const int i = r * size + c;
+        pivot[i] = {block[i].re + Real(onsite[i].re), block[i].im + Real(onsite[i].im)};
+      });
+      pivot[r * size + r].re = pivot[r * size + r].re - Real(energies[r].re);
+    });
+    sweep<kSize>(pivot, size, pivot_row, pivots);
     if (j + 1 == chain.sites) break;
 
-    for (int row = 1; row < size; ++row) {
-      for (int c = 0; c < row; ++c) block[c * size + row] = conjugate(block[row * size + c]);
-    }
-    const Complex* hopping = blocks.hopping(j);
-    multiply<true>(chain.hopping, hopping, block, size, [&](int row, int column, Number entry) {
+    for_each_below<kSize>(size, [&](int r) {
+      block[r * size + r] = {pivot[r * size + r].re, Vec{}};
+      for_each_below<kSize>(r, [&](int c) {
+        block[c * size + r] = conjugate(block[r * size + c] = pivot[r * size + c]);
+      });
+    });
+    const SparseBlock& hopping = blocks.hopping(j);
+    multiply<true>(hopping, block, size, [&](int row, int column, Number entry) {
       half[column * size + row] = conjugate(entry);
     });
-    multiply<true>(chain.hopping, hopping, half, size,
+    multiply<true>(hopping, half, size,
                    [&](int row, int column, Number entry) { block[row * size + column] = entry; });
   }
   total = pivots;

@@ -20,6 +20,7 @@ struct Table {
 // all sites.
 struct Term {
   bool is_pairing;  // which a field weakens, and a parent makes depend on the energy
+  bool is_real;
   Table weights, factors, entries;
   const int* slots;  // of the entries
   int size;
@@ -40,7 +41,7 @@ struct Operator {
   const Term* terms;
   int term_count, slots;
   Pattern rows, columns;
-  bool is_uniform;  // along the wire
+  const int* slot_at;  // of each entry by rows, or -1
 };
 
 struct Chain {
@@ -72,9 +73,9 @@ struct Workspace {
   const void* context;
 };
 
-// A workspace holds so many blocks of complex lanes, and a number for each term. `local_density`
+// A workspace holds so many blocks of complex lanes, and three real ones for each term. `local_density`
 // needs more.
-constexpr int kWorkBlocks = 21, kFrameBlocks = 2;
+constexpr int kWorkBlocks = 25, kFrameBlocks = 2;
 
 // What lies beyond an end is three blocks: the solutions that it allows on the end site, the term
 // that it adds to that site's equation for each of them, and their ratio, the self-energy. Only the
@@ -121,6 +122,10 @@ struct Kernels {
   // of sites and one for each site of a stretch.
   void (*local_density)(const Chain&, const Lanes&, const Workspace&, const double* boundaries,
                         Index stretch, double* frames, double* density);
+
+  // Turns the rows [M, anything] into [T, Q†], where M = Q T Q† and T is upper triangular. A lane
+  // that does not converge gets NaN on the diagonal.
+  void (*schur)(int size, double* rows);
 };
 
 }  // namespace majofast::general

@@ -1,6 +1,7 @@
 // Compiled once per instruction set, with MAJOFAST_ISA as the namespace.
 #include "green.hpp"
 #include "inertia.hpp"
+#include "schur.hpp"
 
 namespace majofast::MAJOFAST_ISA {
 
@@ -11,6 +12,7 @@ const general::Kernels general_kernels = {
     slices::green_from_end,
     slices::weigh_charges,
     slices::local_density,
+    slices::schur,
 };
 
 }  // namespace majofast::MAJOFAST_ISA

@@ -5,28 +5,24 @@
 namespace majofast::general {
 namespace {
 
-// That of a missing lead is empty.
-std::array<Contact, 2> contacts_at(const Model& model, Index point, Number energy) {
-  std::array<Contact, 2> contacts;
-  std::optional<CheckedModes> modes;
-  std::span<const Number> solved;
-  for (int end = 0; end < 2; ++end) {
-    if (!model.leads[end]) continue;
-    const Table& table = model.leads[end]->blocks;
-    const int m = model.leads[end]->size;
-    const std::span blocks(reinterpret_cast<const Number*>(table.values + point * table.per_point),
-                           2 * m * m);
+// A normal lead holds only electrons, so its holes need the opposite energy too.
+bool needs_opposite(const Lead& lead, const Job& job) { return !lead.is_paired && job.energy != 0; }
+
+CheckedModes modes_of(const Model& model, const Lead& lead, std::span<const Job> jobs) {
+  std::vector<LeadAtEnergy> wanted;
+  const int m = lead.size;
+  for (const Job& job : jobs) {
+    const auto* blocks =
+        reinterpret_cast<const Number*>(lead.blocks.values + job.point * lead.blocks.per_point);
     const auto block = [&](int number) {
       return Matrix(
           m, m, [&](int r, int c) { return blocks[(number * m + r) * m + c] / model.chain.unit; });
     };
-    if (!std::ranges::equal(blocks, solved)) {
-      modes.emplace(block(0), block(1), energy / model.chain.unit);
-    }
-    contacts[end] = modes->contact(end);
-    solved = blocks;
+    const Number energy = Number(job.energy, job.broadening) / model.chain.unit;
+    wanted.push_back({block(0), block(1), energy});
+    if (needs_opposite(lead, job)) wanted.push_back({block(0), block(1), -std::conj(energy)});
   }
-  return contacts;
+  return {*model.kernels, std::move(wanted)};
 }
 
 // A hole's contact is an electron's at minus the energy, conjugated.
@@ -61,20 +57,22 @@ void add_paired(Boundary& boundary, const Contact& contact) {
 
 }  // namespace
 
-Boundaries boundaries_at(const Model& model, Index point, Number energy) {
-  Boundaries result = {Boundary(model.chain.block), Boundary(model.chain.block)};
-  const auto own = contacts_at(model, point, energy);
-  std::array<Contact, 2> mirrored;
-  if (energy.real() != 0) mirrored = contacts_at(model, point, -std::conj(energy));
-  const auto& opposite = energy.real() == 0 ? own : mirrored;
+std::vector<Boundaries> boundaries_at(const Model& model, std::span<const Job> jobs) {
+  const Boundary wall(model.chain.block);
+  std::vector<Boundaries> result(jobs.size(), {wall, wall});
+  std::optional<CheckedModes> modes;
   for (int end = 0; end < 2; ++end) {
     if (!model.leads[end]) continue;
-    result[end].is_valid = own[end].is_valid && opposite[end].is_valid;
-    if (!result[end].is_valid) continue;
-    if (model.leads[end]->is_paired) {
-      add_paired(result[end], own[end]);
-    } else {
-      add_normal(result[end], own[end], opposite[end]);
+    const Lead& lead = *model.leads[end];
+    if (!modes || lead.blocks.values != model.leads[0]->blocks.values)
+      modes.emplace(modes_of(model, lead, jobs));
+    for (Index k = 0, solved = 0; k < std::ssize(jobs); ++k) {
+      const Contact own = modes->contact(solved++, end);
+      const Contact opposite = needs_opposite(lead, jobs[k]) ? modes->contact(solved++, end) : own;
+      Boundary& boundary = result[k][end];
+      boundary.is_valid = own.is_valid && opposite.is_valid;
+      if (!boundary.is_valid) continue;
+      lead.is_paired ? add_paired(boundary, own) : add_normal(boundary, own, opposite);
     }
   }
   return result;

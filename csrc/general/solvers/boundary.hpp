@@ -24,6 +24,6 @@ struct Boundary {
 
 using Boundaries = std::array<Boundary, 2>;
 
-Boundaries boundaries_at(const Model& model, Index point, Number energy);
+std::vector<Boundaries> boundaries_at(const Model& model, std::span<const Job> jobs);
 
 }  // namespace majofast::general

@@ -5,6 +5,7 @@
 // That is an eigenvalue problem in λ, which is scaled by the size of G from end to end.
 #include <cmath>
 #include <numbers>
+#include <tuple>
 
 #include "ends.hpp"
 #include "solvers.hpp"
@@ -14,8 +15,8 @@ namespace {
 
 constexpr Number kSigma = {0, -1}, kPole = {-0.3183, 0.4142};
 
-// ln |λ| of the solution that decays most slowly
-double slowest_factor(const Ends& ends, int lane, const Matrix& closing) {
+// Its eigenvalues are 1 / (λ / scale - kPole). With it comes the scale's logarithm.
+std::pair<Matrix, double> resolved_pencil(const Ends& ends, int lane, const Matrix& closing) {
   const int n = closing.rows();
   const Matrix left(n, 2 * n, [&](int r, int c) {
     return c < n ? kSigma * static_cast<double>(r == c) : -std::conj(closing[c - n][r]);
@@ -37,7 +38,12 @@ double slowest_factor(const Ends& ends, int lane, const Matrix& closing) {
     const Number a = r < n ? static_cast<double>(r == c) - ll[r][c] : rl[r - n][c] / largest;
     return a - kPole * b[r][c];
   });
-  const Schur schur(solve(shifted, b));
+  return {solve(shifted, b), std::log(largest) + exponent * std::numbers::ln2};
+}
+
+// |λ| / scale of the solution that decays most slowly
+double slowest_factor(const Schur& schur) {
+  const int n = schur.triangle.rows() / 2;
   std::vector<double> sizes;
   for (int i = 0; i < 2 * n; ++i) {
     const Number value = schur.triangle[i][i];
@@ -46,7 +52,7 @@ double slowest_factor(const Ends& ends, int lane, const Matrix& closing) {
     sizes.push_back(size);
   }
   std::ranges::sort(sizes);
-  return std::log(sizes[n - 1] * largest) + exponent * std::numbers::ln2;
+  return sizes[n - 1];
 }
 
 }  // namespace
@@ -64,12 +70,17 @@ void slowest_decay(const Execution& execution, const Model& model, double* resul
       Lanes lanes = model.lanes(jobs);
       std::ranges::fill(lanes.dressing[1], 0.0);  // a normal parent counts as none
       ends.solve(lanes);
+      std::vector<Matrix> pencils(jobs.size());
+      double log_scales[kMaxWidth];
       for (int lane = 0; lane < std::ssize(jobs); ++lane) {
         const Job& job = jobs[lane];
         const Matrix closing =
             model.block(chain.hopping, job, model.coefficients(job), chain.sites - 1);
-        result[first + lane] =
-            -slowest_factor(ends, lane, closing) / static_cast<double>(chain.sites);
+        std::tie(pencils[lane], log_scales[lane]) = resolved_pencil(ends, lane, closing);
+      }
+      for (int lane = 0; const Schur& form : schur_forms(*model.kernels, pencils)) {
+        const double logarithm = std::log(slowest_factor(form)) + log_scales[lane];
+        result[first + lane++] = -logarithm / static_cast<double>(chain.sites);
       }
     };
   });

@@ -1,6 +1,8 @@
 // The Green's function between a wire's two ends, for a vector of lanes.
 #pragma once
 
+#include <utility>
+
 #include "boundary.hpp"
 
 namespace majofast::general {
@@ -30,13 +32,18 @@ class Ends {
   // Puts the model's leads on the jobs' lanes.
   void attach_leads(std::span<const Job> jobs) {
     if (!model_.leads[0] && !model_.leads[1]) return;
+    // Wires that differ only in their potential share their leads.
+    std::vector<Job> fresh;
+    bool is_fresh[kMaxWidth];
     for (int lane = 0; lane < std::ssize(jobs); ++lane) {
-      const Job& job = jobs[lane];
-      const Number energy(job.energy, job.broadening);
-      if (job.point != latest_point_ || energy != latest_energy_) {
-        latest_ = std::make_shared<const Boundaries>(boundaries_at(model_, job.point, energy));
-        latest_point_ = job.point, latest_energy_ = energy;
-      }
+      const Job &job = jobs[lane], before = std::exchange(latest_job_, job);
+      is_fresh[lane] = job.point != before.point || job.energy != before.energy ||
+                       job.broadening != before.broadening;
+      if (is_fresh[lane]) fresh.push_back(job);
+    }
+    std::vector<Boundaries> solved = boundaries_at(model_, fresh);
+    for (int lane = 0, next = 0; lane < std::ssize(jobs); ++lane) {
+      if (is_fresh[lane]) latest_ = std::make_shared<const Boundaries>(std::move(solved[next++]));
       if (boundaries_[lane] != latest_) set_boundaries(lane, latest_);
     }
   }
@@ -86,8 +93,7 @@ class Ends {
   Scratch blocks_, green_;
   Sweep sweeps_[2] = {};
   std::shared_ptr<const Boundaries> boundaries_[kMaxWidth], latest_;
-  Index latest_point_ = -1;
-  Number latest_energy_;
+  Job latest_job_ = {-1, -1};
 };
 
 }  // namespace majofast::general

@@ -12,6 +12,7 @@ constexpr double kUnitCircle = 1e-7;
 constexpr double kRounding = 2e-14;  // of a band's energy
 // The current that a closed channel may seem to carry, or a wave the wrong way.
 constexpr double kStrayCurrent = 1e-5;
+constexpr Number kPoles[] = {{-0.3183, 0.4142}, {0.5772, -0.2718}, {0.1414, 1.618}};
 
 Matrix less_energy(Matrix onsite, Number energy) {
   for (int i = 0; i < onsite.rows(); ++i) onsite[i][i] -= energy;
@@ -104,12 +105,12 @@ std::optional<Matrix> root_of_width(const Matrix& sigma, int channels) {
 
 }  // namespace
 
-LeadModes::LeadModes(Matrix onsite, Matrix hopping, Number energy, Number pole)
+LeadModes::LeadModes(Matrix onsite, Matrix hopping, Number energy, Number pole, Schur pencil)
     : onsite_(less_energy(std::move(onsite), energy.real())),
       hopping_(std::move(hopping)),
       broadening_(energy.imag()),
       pole_(pole),
-      schur_(resolved_pencil(less_energy(onsite_, {0, broadening_}), hopping_, pole)) {
+      schur_(std::move(pencil)) {
   const int size = 2 * onsite_.rows();
   decays_[0].resize(size), decays_[1].resize(size);
   std::vector<int> all(size);
@@ -251,12 +252,28 @@ Contact LeadModes::contact(int end) const {
           true};
 }
 
-Contact CheckedModes::contact(int end) {
-  constexpr Number kPoles[] = {{-0.3183, 0.4142}, {0.5772, -0.2718}, {0.1414, 1.618}};
-  Contact found = modes_ ? modes_->contact(end) : Contact{};
-  for (const Number pole : kPoles) {
-    if (found.is_valid) break;
-    found = modes_.emplace(onsite_, hopping_, energy_, pole).contact(end);
+CheckedModes::CheckedModes(const Kernels& kernels, std::vector<LeadAtEnergy> leads)
+    : kernels_(kernels), leads_(std::move(leads)), modes_(solved(leads_, kPoles[0])) {}
+
+std::vector<LeadModes> CheckedModes::solved(std::span<const LeadAtEnergy> leads,
+                                            Number pole) const {
+  std::vector<Matrix> pencils;
+  for (const auto& [onsite, hopping, energy] : leads) {
+    pencils.push_back(resolved_pencil(less_energy(onsite, energy), hopping, pole));
+  }
+  std::vector<LeadModes> modes;
+  modes.reserve(leads.size());
+  for (Schur& form : schur_forms(kernels_, pencils)) {
+    const auto& [onsite, hopping, energy] = leads[modes.size()];
+    modes.emplace_back(onsite, hopping, energy, pole, std::move(form));
+  }
+  return modes;
+}
+
+Contact CheckedModes::contact(Index lead, int end) const {
+  Contact found = modes_[lead].contact(end);
+  for (const Number pole : std::span(kPoles).subspan(1)) {
+    if (!found.is_valid) found = solved({&leads_[lead], 1}, pole)[0].contact(end);
   }
   return found;
 }

@@ -5,7 +5,6 @@
 // apart by their velocity. At a band edge one of them stands still, and serves both directions.
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "matrix.hpp"
@@ -26,7 +25,7 @@ class LeadModes {
  public:
   // `hopping` is H[j, j+1], with entries of order 1. `pole` may be any point that is no λ: the
   // pencil (A, B) is solved as (A - pole B)⁻¹ B, where λ = ∞ is harmless.
-  LeadModes(Matrix onsite, Matrix hopping, Number energy, Number pole);
+  LeadModes(Matrix onsite, Matrix hopping, Number energy, Number pole, Schur pencil);
 
   // `end` is 0 for a lead on the left, and 1 for one on the right.
   Contact contact(int end) const;
@@ -49,18 +48,25 @@ class LeadModes {
   std::vector<Wave> waves_;      // by ascending velocity
 };
 
-// Modes that fail their checks with one pole are solved again with the next.
+struct LeadAtEnergy {
+  Matrix onsite, hopping;
+  Number energy;
+};
+
+// Of several leads of one size. Modes that fail their checks with one pole are solved again with
+// the next.
 class CheckedModes {
  public:
-  CheckedModes(Matrix onsite, Matrix hopping, Number energy)
-      : onsite_(std::move(onsite)), hopping_(std::move(hopping)), energy_(energy) {}
+  CheckedModes(const Kernels& kernels, std::vector<LeadAtEnergy> leads);
 
-  Contact contact(int end);
+  Contact contact(Index lead, int end) const;
 
  private:
-  Matrix onsite_, hopping_;
-  Number energy_;
-  std::optional<LeadModes> modes_;
+  std::vector<LeadModes> solved(std::span<const LeadAtEnergy> leads, Number pole) const;
+
+  const Kernels& kernels_;
+  std::vector<LeadAtEnergy> leads_;
+  std::vector<LeadModes> modes_;
 };
 
 }  // namespace majofast::general

@@ -3,8 +3,8 @@
 #include <deque>
 #include <map>
 
-#include "aim.hpp"
 #include "solvers.hpp"
+#include "solvers/aim.hpp"
 #include "solvers/prediction.hpp"
 
 namespace majofast::general {

@@ -1,7 +1,8 @@
 #include "matrix.hpp"
 
 #include <algorithm>
-#include <stdexcept>
+
+#include "solvers/memory.hpp"
 
 namespace majofast::general {
 namespace {
@@ -59,21 +60,6 @@ Number eliminate(Matrix& a, Matrix& b) {
     }
   }
   return product;
-}
-
-Number root_of(Number a) {
-  const double larger = std::sqrt((size_of(a) + std::abs(a.real())) / 2);
-  const double smaller = larger > 0 ? a.imag() / (2 * larger) : 0;
-  return a.real() >= 0 ? Number(larger, smaller) : Number(smaller, larger);
-}
-
-// The eigenvalue of the 2 × 2 block that ends at `last` which is nearer to its last entry
-Number wilkinson_shift(const Matrix& m, int last) {
-  const Number half = (m[last - 1][last - 1] - m[last][last]) / 2.0;
-  const Number product = m[last - 1][last] * m[last][last - 1];
-  const Number root = root_of(half * half + product);
-  const Number sum = (std::conj(half) * root).real() < 0 ? half - root : half + root;
-  return m[last][last] - (square(sum) > 1e-290 ? product * inverse_of(sum) : 0);
 }
 
 double squared_norm(const Matrix& m) {
@@ -143,41 +129,37 @@ Eigenpairs::Eigenpairs(Matrix m) : values(m.rows()), vectors(Matrix::identity(m.
   for (int i = 0; i < size; ++i) values[i] = m[i][i].real();
 }
 
-Schur::Schur(Matrix matrix)
-    : triangle(std::move(matrix)), basis(Matrix::identity(triangle.rows())) {
-  Matrix& m = triangle;
-  const int size = m.rows();
-  const auto rotate = [&](Rotation turn, int p, int first_column, int rows) {
-    turn.on_rows(m, p, p + 1, first_column);
-    turn.on_columns(m, p, p + 1, rows);
-    turn.on_columns(basis, p, p + 1, size);
-  };
-  for (int c = 0; c + 2 < size; ++c) {  // to Hessenberg form
-    for (int r = size - 1; r > c + 1; --r) {
-      if (m[r][c] != 0.0) rotate(Rotation::aligning(m[r - 1][c], m[r][c]), r - 1, c, size);
-      m[r][c] = 0;
+std::vector<Schur> schur_forms(const Kernels& preferred, std::span<const Matrix> matrices) {
+  if (matrices.empty()) return {};
+  // Many lanes of a large matrix would outgrow the cache.
+  const int size = matrices[0].rows();
+  const Kernels& kernels = size > 64 ? baseline::general_kernels : preferred;
+  const Index width = kernels.width, count = std::ssize(matrices);
+  const Scratch rows(4 * width * size * size);
+  std::vector<Schur> forms;
+  forms.reserve(count);
+  for (Index first = 0; first < count; first += width) {
+    const auto at = [&](Index lane, int r, int c) {
+      return rows.data() + 2 * width * (2 * size * r + c) + lane;
+    };
+    for (Index lane = 0; lane < width; ++lane) {
+      const Matrix& own = matrices[std::min(first + lane, count - 1)];
+      for (int r = 0; r < size; ++r) {
+        for (int c = 0; c < size; ++c)
+          at(lane, r, c)[0] = own[r][c].real(), at(lane, r, c)[width] = own[r][c].imag();
+      }
+    }
+    kernels.schur(size, rows.data());
+    for (Index lane = 0; lane < std::min(width, count - first); ++lane) {
+      const auto entry = [&](int r, int c) {
+        return Number(at(lane, r, c)[0], at(lane, r, c)[width]);
+      };
+      forms.push_back({Matrix(size, size, entry), Matrix(size, size, [&](int r, int c) {
+                         return std::conj(entry(c, size + r));
+                       })});
     }
   }
-  const double negligible = kSquaredRounding * squared_norm(m);
-  for (int last = size - 1, steps = 0; last > 0;) {
-    int first = last;
-    while (first > 0 && square(m[first][first - 1]) > negligible) --first;
-    if (first > 0) m[first][first - 1] = 0;
-    if (first == last) {
-      --last, steps = 0;
-      continue;
-    }
-    if (++steps > 1000) throw std::runtime_error("an eigenvalue problem did not converge");
-    // An odd shift now and then breaks the cycles that symmetric spectra can cause.
-    const Number shift =
-        steps % 10 ? wilkinson_shift(m, last) : m[last][last] + 0.75 * size_of(m[last][last - 1]);
-    rotate(Rotation::aligning(m[first][first] - shift, m[first + 1][first]), first, first,
-           std::min(first + 2, last) + 1);
-    for (int p = first + 1; p < last; ++p) {
-      rotate(Rotation::aligning(m[p][p - 1], m[p + 1][p - 1]), p, p - 1, std::min(p + 2, last) + 1);
-      m[p + 1][p - 1] = 0;
-    }
-  }
+  return forms;
 }
 
 void Schur::move_first(const std::vector<char>& chosen) {

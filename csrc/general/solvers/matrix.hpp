@@ -2,7 +2,10 @@
 #pragma once
 
 #include <complex>
+#include <span>
 #include <vector>
+
+#include "general/kernels/interface.hpp"
 
 namespace majofast::general {
 
@@ -60,12 +63,13 @@ struct Eigenpairs {
 
 // matrix = basis · triangle · basis†
 struct Schur {
-  explicit Schur(Matrix matrix);
-
   // Moves the chosen diagonal entries first, so that as many columns of `basis` span their space.
   void move_first(const std::vector<char>& chosen);
 
   Matrix triangle, basis;
 };
+
+// Of matrices of one size, which share the kernels' lanes
+std::vector<Schur> schur_forms(const Kernels& kernels, std::span<const Matrix> matrices);
 
 }  // namespace majofast::general

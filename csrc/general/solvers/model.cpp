@@ -12,15 +12,15 @@ const double* row_of(const Table& table, const Job& job, Index site) {
 
 }  // namespace
 
-void OperatorStorage::add(bool is_pairing, Table weights, Table factors, Table entries,
-                          std::span<const int> places) {
+void OperatorStorage::add(bool is_pairing, bool is_real, Table weights, Table factors,
+                          Table entries, std::span<const int> places) {
   std::vector<int>& slots = slots_.emplace_back();
   for (const int place : places) {
     if (slot_at_[place] < 0) slot_at_[place] = slot_count_++;
     slots.push_back(slot_at_[place]);
   }
-  terms_.push_back(
-      {is_pairing, weights, factors, entries, slots.data(), static_cast<int>(slots.size())});
+  terms_.push_back({is_pairing, is_real, weights, factors, entries, slots.data(),
+                    static_cast<int>(slots.size())});
 }
 
 Operator OperatorStorage::finish() {
@@ -37,10 +37,7 @@ Operator OperatorStorage::finish() {
     }
     patterns[by_columns] = {starts_[by_columns].data(), links.data()};
   }
-  const bool is_uniform = std::ranges::none_of(
-      terms_, [](const Term& term) { return term.factors.per_site || term.entries.per_site; });
-  return {terms_.data(), static_cast<int>(terms_.size()), slot_count_, patterns[0], patterns[1],
-          is_uniform};
+  return {terms_.data(), static_cast<int>(terms_.size()), slot_count_, patterns[0], patterns[1], slot_at_.data()};
 }
 
 Coefficients Model::coefficients(const Job& job, double dissipation) const {
@@ -108,7 +105,7 @@ Number Model::energy(const Job& job, const Coefficients& factors, double dissipa
 
 ThreadSpace::ThreadSpace(const Model& model, const Checkpoint& checkpoint)
     : memory_(kWorkBlocks * model.block_doubles() +
-              2 * model.kernels->width *
+              3 * model.kernels->width *
                   (model.chain.onsite.term_count + model.chain.hopping.term_count +
                    model.chain.inverse.term_count)),
       workspace_{memory_.data(),

@@ -31,7 +31,7 @@ class OperatorStorage {
   explicit OperatorStorage(int block) : block_(block), slot_at_(block * block, -1) {}
 
   // `places` are row × block + column of the entries.
-  void add(bool is_pairing, Table weights, Table factors, Table entries,
+  void add(bool is_pairing, bool is_real, Table weights, Table factors, Table entries,
            std::span<const int> places);
   Operator finish();
 

@@ -72,15 +72,20 @@ std::vector<Number> as_one_matrix(const Scattering& s) {
 
 void lead_terms(const Execution& execution, const Model& model, std::span<const double> energies,
                 Number* sigmas, double* channels) {
-  const Index area = model.chain.block * model.chain.block, count = std::ssize(energies);
-  run_tasks(execution, std::ssize(model.points) * count, [&](const Checkpoint&) {
-    return [&](Index task) {
-      const Boundaries ends = boundaries_at(model, task / count, energies[task % count]);
-      for (Index end = 0, row = 2 * task; end < 2; ++end, ++row) {
-        for (Index i = 0; i < area; ++i)
-          sigmas[row * area + i] = model.chain.unit * ends[end].sigma[0][i];
-        for (int k = 0; k < 2; ++k)
-          channels[2 * row + k] = ends[end].is_valid ? ends[end].channels[k] : std::nan("");
+  const Index area = model.chain.block * model.chain.block;
+  Model one_wire = model;
+  one_wire.wires = 1;
+  for_each_run(execution, one_wire, energies, model.kernels->width, [&](const Checkpoint&) {
+    return [&](std::span<const Job> jobs, Index first) {
+      Index row = 2 * first;
+      for (const Boundaries& ends : boundaries_at(model, jobs)) {
+        for (const Boundary& end : ends) {
+          for (Index i = 0; i < area; ++i)
+            sigmas[row * area + i] = model.chain.unit * end.sigma[0][i];
+          for (int k = 0; k < 2; ++k)
+            channels[2 * row + k] = end.is_valid ? end.channels[k] : std::nan("");
+          ++row;
+        }
       }
     };
   });
@@ -133,11 +138,11 @@ Index thermal_conductances(const Execution& execution, const Model& model,
   const auto parent_gap = [&](Index curve) {
     return model.points[model.job(curve).point].parent_gap;
   };
-  return thermal_average(execution, {formula, model.curves(), parent_gap, make_solver}, biases,
+  return thermal_average(execution, {formula, model.curves(), dissipation, parent_gap, make_solver}, biases,
                          thermal_energy, result);
 }
 
-Index thermal_average_of(const Execution& execution, int block, double parent_gap,
+Index thermal_average_of(const Execution& execution, int block, double parent_gap, double dissipation,
                          const std::function<const Number*(double)>& scatter,
                          std::span<const double> biases, double thermal_energy, double* result) {
   const AmplitudeWeights formula = conductance_formula(block);
@@ -150,7 +155,7 @@ Index thermal_average_of(const Execution& execution, int block, double parent_ga
       row += 2 * formula.count();
     }
   };
-  const AmplitudeSource source = {formula, 1, [&](Index) { return parent_gap; },
+  const AmplitudeSource source = {formula, 1, dissipation, [&](Index) { return parent_gap; },
                                   [&](const Checkpoint&) { return solve; }};
   return thermal_average(execution, source, biases, thermal_energy, result);
 }

@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 from majofast.engines.engine import Engine, Execution
 from majofast.engines.general import GeneralEngine
 from majofast.engines.majoranas import majorana_weights
-from majofast.engines.wide.factors import columns_of, condensed, own_blas
+from majofast.engines.wide.factors import (
+    MOST_GROWTH,
+    Factors,
+    Ordered,
+    columns_of,
+    condensed,
+    own_blas,
+)
 from majofast.engines.wide.leads import Contact, contacts
 from majofast.engines.wide.levels import Search
 from majofast.engines.wide.open_wire import Contacts, OpenWire, Unsolved, end_at
@@ -101,7 +108,13 @@ class WideEngine(Engine):
         def solve(job: tuple[int, ...]) -> float:
             one = self._one(*job)
             matrix = columns_of(one, one.blocks(one.onsite, one.pairing_scale))
-            for _, factors in condensed(one, matrix, [], _PARITY_STRETCH, keeps=False, parity=True):
+
+            def factor(spared: list[int]) -> Factors:
+                return Ordered(one, matrix, spared).factor_majoranas(keeps=False)
+
+            if task == "parity" and (whole := factor([])).growth < MOST_GROWTH:
+                return whole.parity
+            for _, factors in condensed(one, [], _PARITY_STRETCH, factor):
                 rest = GeneralEngine(_short_chain(one, factors.remainder), Execution(1, float))
                 return factors.parity**rings * getattr(rest, task)()[0, 0]
             return np.nan
@@ -231,7 +244,7 @@ def _conductances(wire: OpenWire) -> Floats:
 
 def _short_chain(one: Chain, remainder: Any) -> Chain:
     """The slices that a `remainder` joins, with the wire's own closing bond."""
-    block, rows = one.block, remainder[:, : one.block // 2] * one.unit + 0j
+    block, rows = one.block, remainder * one.unit
     closing = one.stretch(one.sites - 1, one.sites)
     closing_bond = one.dense(closing.bond_blocks())[0, 0, 0]
     rows[-1, :, 2 * block :] = closing_bond[: block // 2]

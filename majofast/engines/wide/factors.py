@@ -1,7 +1,7 @@
 """One wire at one point as a sparse matrix, and its factors. These come from csrc/wide."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -49,10 +49,10 @@ class Ordered:
     def __init__(
         self, chain: Chain, matrix: Any, kept: Sequence[int] = (), *, is_hermitian: bool = True
     ) -> None:
-        self._is_real = not np.iscomplexobj(matrix)
+        self.is_real, self._block = not np.iscomplexobj(matrix), chain.block
         sides = [matrix] if is_hermitian else _with_adjoint(matrix)
         together = 1 if chain.is_singlet or chain.block % 4 else 2
-        self._ordered = (core.RealMatrix if self._is_real else core.ComplexMatrix)(
+        self._ordered = (core.RealMatrix if self.is_real else core.ComplexMatrix)(
             sides[0].indptr,
             sides[0].indices,
             [side.data for side in sides],
@@ -61,9 +61,13 @@ class Ordered:
             list(kept),
         )
 
-    def factor(self, shift: float = 0.0, *, keeps: bool = True, parity: bool = False) -> "Factors":
-        compiled, remainder = self._ordered.factor(shift, keeps, parity)
-        return Factors(compiled, remainder, self._is_real)
+    def factor(self, shift: float = 0.0, *, keeps: bool = True) -> "Factors":
+        compiled, remainder = self._ordered.factor(shift, keeps)
+        return Factors(compiled, remainder, self.is_real)
+
+    def factor_majoranas(self, *, keeps: bool = True) -> "MajoranaFactors":
+        compiled, remainder = self._ordered.factor_majoranas(keeps)
+        return MajoranaFactors(compiled, remainder, self._block)
 
 
 class Factors:
@@ -81,20 +85,40 @@ class Factors:
         return parts[: len(rows)] + 1j * parts[len(rows) :]
 
 
+class MajoranaFactors(Factors):
+    """Those of a Hamiltonian at zero energy, from the real matrix of csrc/wide/majoranas.hpp.
+
+    Its methods take and give electrons and holes. The `remainder` has only the electrons' rows.
+    """
+
+    def __init__(self, compiled: Any, remainder: Any, block: int) -> None:
+        self._half = half = block // 2
+        first, second = np.moveaxis(remainder.reshape(-1, 2, half, 3, 2, half), 1, 0)
+        plain, primed = np.moveaxis(1j * first - second, 3, 0)
+        electrons = np.stack([plain - 1j * primed, plain + 1j * primed], axis=3) / 2
+        super().__init__(compiled, electrons.reshape(-1, half, 3 * block), is_real=True)
+
+    def solve(self, rows: Complexes, *, from_kept: bool = False) -> Complexes:
+        electrons, holes = np.moveaxis(rows.reshape(len(rows), -1, 2, self._half), 2, 0)
+        sources = np.stack([-1j * (electrons + holes), holes - electrons], axis=2) / 2
+        found = super().solve(sources.reshape(rows.shape), from_kept=from_kept)
+        plain, primed = np.moveaxis(found.reshape(sources.shape), 2, 0)
+        return np.stack([plain + 1j * primed, plain - 1j * primed], axis=2).reshape(rows.shape)
+
+
 def condensed(
-    chain: Chain, matrix: Any, kept: Sequence[int], longest: int, **options: bool
+    chain: Chain, kept: Sequence[int], longest: int, factor: Callable[[list[int]], Factors]
 ) -> Iterator[tuple[list[int], Factors]]:
     """Factors that spare the `kept` slices and the ends, each with all the slices that it spares.
 
     A stretch between two such slices is eliminated as if it were a closed wire. Near one of that
     wire's levels the errors grow, so each further attempt has shorter stretches than `longest`.
     """
-    is_hermitian, last = options.pop("is_hermitian", True), chain.sites - 1
+    last = chain.sites - 1
     for stretch in sorted({min(longest, own) for own in (last, 48, 11, 3, 1)}, reverse=True):
         evenly = np.linspace(0, last, -(-last // stretch) + 1).round().astype(int)
         slices = sorted({*kept, *evenly.tolist()})
-        factors = Ordered(chain, matrix, slices, is_hermitian=is_hermitian).factor(**options)
-        if factors.growth < MOST_GROWTH:
+        if (factors := factor(slices)).growth < MOST_GROWTH:
             yield slices, factors
 
 

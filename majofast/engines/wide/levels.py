@@ -5,11 +5,13 @@ counts the levels below σ. The search ends when it holds that many states. A le
 below its squared residual over its distance from σ.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from majofast.engines.wide.factors import Factors, Ordered, columns_of
+from majofast.engines.wide.factors import MOST_GROWTH, Factors, Ordered, columns_of
+from majofast.engines.wide.parent import BelowParent
 from majofast.engines.wide.subspace import Estimates, Subspace, lengths
 from majofast.models.chain import Chain, Complexes
 from majofast.support.checks import Floats
@@ -22,6 +24,10 @@ _STATE_RESIDUAL, _LEAST_RESIDUAL = 1e-10, 5e-13
 _SMALL, _FLOOR = 1e-7, 2.0**-45  # levels that need a longer sum, and those that count as 0
 _MOST_DENSE = 200  # orbitals
 _MOST_STEPS, _PATIENCE = 400, 50
+
+
+def _tolerance(levels: Any) -> Any:
+    return np.minimum(_ABSOLUTE_TOLERANCE, _RELATIVE_TOLERANCE * levels)
 
 
 class Undecided(Exception):
@@ -53,50 +59,15 @@ class Search:
         return np.full(self._count, level), states
 
     def _below_parent(self, chain: Chain) -> tuple[Floats, Complexes]:
-        """A level E is one of Z^-½ (h + Δ Δp / R) Z^-½, with Z = 1 + |δ| / R and R² = Δp² - E²."""
-        from scipy.optimize import brentq
+        def count_below(matrix: Any, energy: float) -> int:
+            factors = self._factor(Ordered(chain, matrix), energy / chain.unit)
+            return factors.negatives - matrix.shape[0] // 2
 
         gap = float(chain.at_points(chain.parent_gap)[0])
         levels, states = self._unknown(chain, gap)
-        if gap <= _FLOOR * chain.unit:
-            return levels, states
-        couplings = np.broadcast_to(np.tile(chain.couplings()[0, 0], 2), (chain.sites, chain.block))
-        solved: dict[float, tuple[Floats, Complexes]] = {}
-
-        def dressed(energy: float) -> tuple[Any, Floats]:
-            root = np.sqrt((gap - energy) * (gap + energy))
-            scales = (1 + couplings.ravel() / root) ** -0.5
-            matrix = columns_of(chain, chain.blocks(chain.onsite, gap / root))
-            matrix.data *= scales[matrix.indices] * scales.repeat(np.diff(matrix.indptr))
-            return matrix, scales
-
-        def excess(energy: float, level: int) -> float:
-            if energy not in solved:
-                matrix, scales = dressed(energy)
-                found, vectors = self._lowest(chain, matrix, self._count)
-                solved[energy] = found, vectors * scales
-            return solved[energy][0][level] - energy
-
-        def is_above(energy: float, level: int) -> bool:
-            factors = self._factor(Ordered(chain, dressed(energy)[0]), energy / chain.unit)
-            return factors.negatives - couplings.size // 2 > level
-
-        low = 0.0
-        for level in range(self._count):
-            if excess(low, level) > (1e-9 if level else 0):
-                first = min(1.5 * (low + excess(low, level)), 0.9 * gap)
-                tries = [first, *(gap * (1 - 10.0 ** -np.arange(1.5, 10, 2)))]
-                high = next((e for e in tries if e > low and is_above(e, level)), None)
-                if high is None:
-                    break
-                tolerance = min(_ABSOLUTE_TOLERANCE, _RELATIVE_TOLERANCE * first)
-                low = brentq(excess, low, high, (level,), xtol=tolerance)
-                solved = {low: solved[low]}
-                alike = level
-            alike = alike if level else 0
-            levels[level] = low + excess(low, level) if level > alike else low
-            own = solved[low][1][alike : level + 1]
-            states[alike : level + 1] = np.linalg.qr(own.T)[0].T
+        if gap > _FLOOR * chain.unit:
+            lowest = partial(self._lowest, chain, count=self._count)
+            BelowParent(chain, lowest, count_below, _tolerance).fill(levels, states)
         return levels, states
 
     def _lowest(self, chain: Chain, matrix: Any, count: int) -> tuple[Floats, Complexes]:
@@ -128,6 +99,14 @@ class Search:
                 continue
         return above + 30 * _MARGIN, self._factor(ordered, above + 30 * _MARGIN)
 
+    def _near_zero(self, chain: Chain, ordered: Ordered) -> tuple[float, Factors]:
+        """Real factors at σ = 0 are the cheapest, unless a Majorana makes them unstable."""
+        if not (ordered.is_real or chain.is_singlet):
+            self._operations["real factorisations"] += 1
+            if (factors := ordered.factor_majoranas()).growth < MOST_GROWTH:
+                return 0.0, factors
+        return self._shifted(ordered, 0.0)
+
     def _solved(self, factors: Factors, rows: Complexes) -> Complexes:
         self._operations["solves"] += len(rows)
         return factors.solve(rows)
@@ -142,11 +121,11 @@ class Search:
             start = min(space.lowest(count).bounds[-1], 2 * self._latest.levels[count - 1])
             # After a long step, a σ from the last point would have a crowd of levels below it.
             start *= start < self._next_level
-        shift, factors = self._shifted(ordered, start)
+        shift, factors = self._shifted(ordered, start) if start else self._near_zero(chain, ordered)
         near_zero = None if start else factors
         steps, bound, is_lowest = 0, np.inf, False
         for _ in range(_MOST_STEPS):
-            below = factors.negatives - size // 2
+            below = factors.negatives - size // 2 if shift else 0
             is_counted = count <= below and (below <= 2 * count + 6 or is_lowest)
             wanted = below if is_counted else count
             if 6 * wanted > size:
@@ -175,7 +154,7 @@ class Search:
 
             is_low = found.levels < shift / 2
             if near_zero is None and steps > 4 and (is_low & is_open).any():
-                near_zero = self._shifted(ordered, 0.0)[1]
+                near_zero = self._near_zero(chain, ordered)[1]
             is_low &= near_zero is not None
             if len(space) + is_open.sum() > min(5 * wanted + 8, size // 2 - 1):
                 space.shrink(min(2 * wanted + 2, len(space) - 1))
@@ -196,7 +175,7 @@ class Search:
         if not shift:
             return sizes > _STATE_RESIDUAL
         room = shift - found.levels
-        tolerances = np.minimum(_ABSOLUTE_TOLERANCE / unit, _RELATIVE_TOLERANCE * found.levels)
+        tolerances = _tolerance(found.levels * unit) / unit
         is_rough = sizes * np.linalg.norm(sizes) > tolerances * room
         is_rough |= self._wants_states & (sizes > _STATE_RESIDUAL)
         is_rough &= (sizes > _LEAST_RESIDUAL) & (np.arange(len(sizes)) < count)

@@ -80,8 +80,12 @@ class OpenWire:
         """Each of the `sites` has some columns of sources. The result is over the spared slices."""
         chain, block = self._chain, self._chain.block
         longest = _SHORT_STRETCH if self._is_near_zero else chain.sites
-        options = {"keeps": keeps, "is_hermitian": not self._absorbs}
-        for slices, factors in condensed(chain, self._matrix, sites, longest, **options):
+
+        def factor(spared: list[int]) -> Factors:
+            ordered = Ordered(chain, self._matrix, spared, is_hermitian=not self._absorbs)
+            return ordered.factor(keeps=keeps)
+
+        for slices, factors in condensed(chain, sites, longest, factor):
             ends = np.cumsum([0, *(own.shape[1] for own in sources)])
             sides = np.zeros((len(slices), block, ends[-1] + 1), complex)
             for site, own, first in zip(sites, sources, ends, strict=False):

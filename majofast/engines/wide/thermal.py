@@ -31,7 +31,7 @@ def thermal_conductances(
         return s.reshape(2, block, 2, block).swapaxes(1, 2)
 
     gap = chain.at_points(chain.parent_gap)[0]
-    return core.thermal_average(scatter, block, gap, biases, kt, instruction_set())
+    return core.thermal_average(scatter, block, gap, dissipation, biases, kt, instruction_set())
 
 
 def _bases(chain: Chain, energies: Floats, contacts: Contacts) -> list[Any]:

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-namespace majofast::general {
+namespace majofast {
 namespace {
 
 // The parabola takes over once the factor changes by less than e to this power.
@@ -78,4 +78,4 @@ double Aim::slope_between(int first, int second, double root, double order) cons
   return (a.logarithm - b.logarithm - own) / (b.square - a.square);
 }
 
-}  // namespace majofast::general
+}  // namespace majofast

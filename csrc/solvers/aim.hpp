@@ -8,9 +8,9 @@
 #include <optional>
 #include <vector>
 
-#include "solvers/bracket.hpp"
+#include "bracket.hpp"
 
-namespace majofast::general {
+namespace majofast {
 
 class Aim {
  public:
@@ -38,4 +38,4 @@ class Aim {
   std::vector<Sample> samples_;
 };
 
-}  // namespace majofast::general
+}  // namespace majofast
