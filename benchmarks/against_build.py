@@ -24,7 +24,7 @@ def calls():
     sigmas = random.permutation(np.linspace(0.1, 6, 25))
     wires = [mf.Nanowire(length) for length in np.linspace(0.6, 15, 25)]
     paper = [(w, s * random.standard_normal(w.sites)) for w, s in zip(wires, sigmas, strict=True)]
-    wire, long = mf.Nanowire(3.0), mf.Nanowire(900.0)
+    wire, long = mf.Nanowire(3.0), mf.Nanowire(750.0)
     many, rough = random.standard_normal((512, wire.sites)), random.standard_normal(long.sites)
     probe = mf.Leads(mu=25, barrier_sites=2, barrier_height=10)
 
@@ -46,9 +46,16 @@ def calls():
         own = mf.Nanowire(3.0, **parameters)
         return lambda threads: mf.bulk_gap(own, zeeman)
 
+    def curve(solve, zeeman=fields, options=None, **parameters):
+        return partial(solve, mf.Nanowire(3.0, **parameters), zeeman, many[0], **options or {})
+
+    wave = 1 + 0.3 * np.sin(np.arange(wire.sites) / 17)
+    uneven = {"g": {"g_profile": wave}, "alpha": {"alpha": 0.5 * wave}}
     parent, tilt = {"parent_gap": 0.3}, {"field_angle": (0.1, 0.3)}
     looped = (mf.splitting, mf.visibility, mf.ring_invariant, mf.conductance, mf.hamiltonian)
     bias = np.linspace(-0.3, 0.3, 161)
+    across_gap = {"bias": 1.5 * bias, "leads": probe, "temperature": 0.03}
+    strip = {"subbands": 3, "width": 0.12, "mu": 7.0}
     a_map = partial(mf.conductance, wire, few, many[0], bias=bias, leads=probe)
     return {
         "splitting, paper's wires": over_paper(mf.splitting),
@@ -61,7 +68,23 @@ def calls():
         "splitting, 512 potentials": partial(mf.splitting, wire, 1.3, many),
         "visibility, 512 potentials": partial(mf.visibility, wire, 1.3, many),
         "conductance, 512 potentials": partial(mf.conductance, wire, 1.3, many, leads=probe),
-        "splitting, 90,000 sites": partial(mf.splitting, long, fields, rough),
+        **{
+            f"splitting, 75,000 sites, σ {sigma}": partial(
+                mf.splitting, long, fields, sigma * rough
+            )
+            for sigma in (0.1, 0.5, 1, 2, 4)
+        },
+        **{
+            f"{solve.__name__}, uneven {name}": curve(solve, **parameters)
+            for solve in (mf.splitting, mf.ring_invariant)
+            for name, parameters in uneven.items()
+        },
+        "splitting, parent": curve(mf.splitting, **parent),
+        "map at 30 mK across a parent's gap": curve(mf.conductance, few, across_gap, **parent),
+        "splitting, tilted": curve(mf.splitting, **tilt),
+        "conductance, tilted": curve(mf.conductance, fields, {"bias": 0.1}, **tilt),
+        "splitting, three subbands": curve(mf.splitting, few, **strip),
+        "conductance, three subbands": curve(mf.conductance, few, {"bias": 0.1}, **strip),
         **{f"{solve.__name__} in a loop": in_a_loop(solve) for solve in looped},
         "bulk gap, 512 fields": gap(fields),
         "bulk gap, parent, 512 fields": gap(fields, **parent),
@@ -92,14 +115,14 @@ def compare(other, words):
             print(name, file=process.stdin, flush=True)
             return float(process.stdout.readline())
 
-        print(f"{'call':30}{'other, ms':>10}{'this, ms':>10}{'ratio':>8}")
+        print(f"{'call':38}{'other, ms':>10}{'this, ms':>10}{'ratio':>8}")
         for name in calls():
             if not words or any(word in name for word in words):
                 times = [
                     [seconds(each, name) for each in (theirs, ours)] for _ in range(ROUNDS + 1)
                 ]
                 before, after = 1e3 * np.median(times[1:], axis=0)
-                print(f"{name:30}{before:10.2f}{after:10.2f}{before / after:8.1f}", flush=True)
+                print(f"{name:38}{before:10.2f}{after:10.2f}{before / after:8.1f}", flush=True)
 
 
 if __name__ == "__main__":
