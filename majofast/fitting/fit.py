@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 DESCENTS = 240
-# Of sigma. Beyond this the errors no longer follow from the curvature of one valley.
-_LARGEST_ERROR = 0.05
+# The potential's error, as a share of sigma. Beyond the first, a wrong valley may hide in the
+# noise. Beyond the second, the errors no longer follow from the curvature of one valley.
+_SURE_ERROR, _LARGEST_ERROR = 0.01, 0.05
 _WORTH_A_POLISH = 0.01  # a fall of the search's misfit
 _DRAWS = 40
 
@@ -164,7 +165,7 @@ def fit_device(
     device
         A `Device`, or its file.
     descents
-        The search ends as soon as the residual is noise, or after so many descents.
+        The search ends as soon as the fit is good, or after so many descents.
     seed
         Of the search.
     """
@@ -177,15 +178,27 @@ def fit_device(
     model = DeviceModel(device, device.modes())
     # The matrices are small, and BLAS's waiting threads would take the cores from the solver.
     with threadpool_limits(1, "blas"), Progress("Fitting", descents) as progress:
-        posterior = _best(model, data, descents, seed, progress)
-    verdict, explanation = _verdict(model, data, posterior)
-    maps = _side_by_side(data, posterior.residual)
-    return Fit(verdict, explanation, maps, int(progress.done), model, posterior)
+        found = _searched(model, data, seed, progress)
+    best = min(found, key=Posterior.squares)
+    verdict, explanation = _verdict(model, data, best, found)
+    maps = _side_by_side(data, best.residual)
+    return Fit(verdict, explanation, maps, int(progress.done), model, best)
 
 
-def _best(
-    model: DeviceModel, data: Data, descents: int, seed: int, progress: Progress
-) -> Posterior:
+def _searched(model: DeviceModel, data: Data, seed: int, progress: Progress) -> list[Posterior]:
+    """The ends of independent searches: of one if it settles the verdict, or until two agree."""
+    found = [_best(model, data, seed, progress)]
+    if not _SURE_ERROR <= _error(model, found[0]) <= _LARGEST_ERROR:
+        return found
+    while progress.done < progress.total and not _is_confirmed(model, found):
+        other = _best(model, data, seed + len(found), progress)
+        if not faults(other.residual, data, model.device.noise):
+            found.append(other)
+    return found
+
+
+def _best(model: DeviceModel, data: Data, seed: int, progress: Progress) -> Posterior:
+    """The first fit whose residual is noise, or the closest one once the descents are spent."""
     search, noise = Search(model.device, model.modes, data, seed), model.device.noise
     close = 2 * noise + 0.02 * np.nanstd(data.values)
 
@@ -195,7 +208,7 @@ def _best(
         return Posterior.near(start, model, data, np.full((1, 1, 1), noise))
 
     best, tried = None, np.inf
-    for found in islice(search.candidates(), descents):
+    for found in islice(search.candidates(), int(progress.total - progress.done)):
         progress.advance()
         if best is None or found.misfit < best.misfit:
             best = found
@@ -207,22 +220,37 @@ def _best(
     return polished(best.scores).reweighted(model, data)
 
 
-def _verdict(model: DeviceModel, data: Data, posterior: Posterior) -> tuple[Any, str]:
-    if found := faults(posterior.residual, data, model.device.noise):
+def _error(model: DeviceModel, posterior: Posterior) -> float:
+    """Of the potential, as a share of sigma. An offset that it shares with μ does not count."""
+    deviations = model.potential(posterior.spread.T)
+    return float(np.sqrt(deviations.var(axis=1).sum() / (model.modes**2).sum(axis=1).mean()))
+
+
+def _is_confirmed(model: DeviceModel, found: list[Posterior]) -> bool:
+    """Whether another search has found the best potential too."""
+    best, *others = sorted(found, key=Posterior.squares)
+    reach = _error(model, best) * np.sqrt((model.modes**2).sum(axis=1).mean())
+    return any(model.potential(other.scores - best.scores).std() < reach for other in others)
+
+
+def _verdict(
+    model: DeviceModel, data: Data, best: Posterior, found: list[Posterior]
+) -> tuple[Any, str]:
+    if flaws := faults(best.residual, data, model.device.noise):
         return "does not fit", (
-            f"The model does not fit: {'; '.join(found)}. Either it cannot describe this device, "
+            f"The model does not fit: {'; '.join(flaws)}. Either it cannot describe this device, "
             "a range or the noise is wrong, or the search needs more descents."
         )
-    # An offset that the potential shares with μ does not count.
-    deviations = model.potential(posterior.spread.T)
-    error = np.sqrt(deviations.var(axis=1).sum() / (model.modes**2).sum(axis=1).mean())
-    if error > _LARGEST_ERROR:
-        return "undetermined", (
-            f"The residual is noise, but the potential's error is {error:.0%} of sigma, and at "
-            f"over {_LARGEST_ERROR:.0%} other potentials may fit as well. Measure all four "
-            "conductances, with less noise, or at more gate voltages, fields and biases."
-        )
-    return "good", "The residual is noise, and the data determine the potential."
+    if (error := _error(model, best)) > _LARGEST_ERROR:
+        doubt = f"the potential's error is {error:.1%} of sigma, over {_LARGEST_ERROR:.0%}"
+    elif error >= _SURE_ERROR and not _is_confirmed(model, found):
+        doubt = "no second search has found the same potential"
+    else:
+        return "good", "The residual is noise, and the data determine the potential."
+    return "undetermined", (
+        f"The residual is noise, but {doubt}, so others may fit as well. Allow more descents, or "
+        "measure all four conductances, with less noise, or at more gates, fields and biases."
+    )
 
 
 def _side_by_side(data: Data, residual: Floats) -> "xr.Dataset":

@@ -56,6 +56,9 @@ class Posterior(NamedTuple):
         """With the noise that each conductance has turned out to have."""
         return self.near(self.scores, model, data, noise_levels(self.residual, model.device.noise))
 
+    def squares(self) -> float:
+        return float(np.nansum(self.residual**2))
+
     def draws(self, count: int) -> Floats:
         """Over (draws, scores)."""
         normal = np.random.default_rng(0).normal(size=(count, len(self.scores)))

@@ -9,6 +9,7 @@ from majofast.measured.reading.files import Files, lab_paths, naming
 from majofast.studies.folder import ResultFolder, result_folder
 from majofast.studies.inspect import input_settings, source_name
 from majofast.support.files import PathLike
+from majofast.support.progress import log
 
 
 def fit_file(
@@ -25,6 +26,7 @@ def fit_file(
     device = device if isinstance(device, Device) else Device.from_toml(device)
     paths, layout = lab_paths(path), layout or Layout()
     maps = read_maps(paths, layout)
+    log.info(maps.notes)
     read = {str(name): variable.values for name, variable in maps.variables.items()}
     settings = {
         "analysis": "fit",

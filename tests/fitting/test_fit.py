@@ -58,6 +58,15 @@ def test_noise_that_hides_the_potential_is_no_good_fit(measure, settings):
     assert fit.verdict == "undetermined"
 
 
+def test_a_noisy_fit_needs_a_second_search(measure, settings):
+    maps, device = measure(3, noise=0.03)[1], Device(**settings | TRUE | {"noise": 0.03})
+    confirmed = fit_device(maps, device, descents=40)
+    assert confirmed.is_good
+    assert (
+        "no second search" in fit_device(maps, device, descents=confirmed.descents - 1).explanation
+    )
+
+
 def test_noise_is_told_from_a_faint_pattern():
     random, shape = np.random.default_rng(0), (192, 4, 4, 2)
     data = Data(np.zeros(shape), ("g_ll", "g_lr", "g_rl", "g_rr"), *[None] * 3)
