@@ -12,7 +12,6 @@ from scipy.signal import lfilter
 from scipy.special import expit
 
 import majofast as mf
-from majofast.inference.maps.simulated import DECAY_LENGTHS
 from majofast.inference.zero_modes import wide_runs
 
 ZEEMAN, BIAS = np.linspace(0, 2, 50), np.linspace(-0.4, 0.4, 121)
@@ -21,12 +20,9 @@ WEAK = 0.9  # meV
 
 
 class Device(NamedTuple):
-    """`bulk` is the wire and its potential without the end features."""
-
     wire: mf.Nanowire
     potential: np.ndarray
-    bulk: tuple
-    sigma: float
+    sigma: float = np.nan
     scale: float = 1.0
     noise: float = NOISE
 
@@ -40,7 +36,7 @@ def plain(random, length, mu, sigma, **changes):
     wire = mf.Nanowire(length, mu=mu, **settings | changes)
     across = "random" if wire.subbands > 1 else "even"
     potential = mf.gaussian_disorder(wire, sigma, int(random.integers(2**31)), across=across)
-    return Device(wire, potential, (wire, potential), sigma)
+    return Device(wire, potential, sigma)
 
 
 def cell(random, strongest=3.0):
@@ -110,14 +106,12 @@ def chain(random):
     wire, wells = mf.bare_patches(device.wire, count, share, depth)
     potential = device.potential + wells
     if not is_published:
-        device = device._replace(wire=wire, potential=potential, bulk=(wire, potential))
+        device = device._replace(wire=wire, potential=potential)
         return [with_barriers, with_dots][random.integers(2)](device, random, ["both"])
     bulk = replace(wire, alpha=0, g_profile=1.0 * (wire.pairing == 0))
     dotted, well = mf.end_dot(bulk, random.uniform(0.2, 0.45), -wire.mu, "both")
     alpha, g = wire.alpha * (well != 0), 1.0 * (dotted.pairing == 0)
-    return Device(
-        replace(dotted, alpha=alpha, g_profile=g), potential + well, (bulk, potential), device.sigma
-    )
+    return Device(replace(dotted, alpha=alpha, g_profile=g), potential + well, device.sigma)
 
 
 def subbands(random):
@@ -146,11 +140,13 @@ def tilted(random):
     return plain(random, (1.5, 4), (0.5, 1.5), (0.05, WEAK), field_angle=angle)
 
 
-def cut(random):
-    """Two topological wires in a row, with an opaque barrier between them."""
+def cut(random, heights=(6, 25), widths=(0.03, 0.12)):
+    """Two topological wires in a row, with a barrier between them."""
     device = plain(random, (3, 6), (0, 1.2), (0.05, 0.6))
-    place, width = random.uniform(0.25, 0.75) * device.wire.length, random.uniform(0.03, 0.12)
-    barrier = random.uniform(6, 25) * np.exp(-(((device.wire.positions - place) / width) ** 2) / 2)
+    place, width = random.uniform(0.25, 0.75) * device.wire.length, random.uniform(*widths)
+    barrier = random.uniform(*heights) * np.exp(
+        -(((device.wire.positions - place) / width) ** 2) / 2
+    )
     return device._replace(potential=device.potential + barrier)
 
 
@@ -162,8 +158,11 @@ def trivial_middle(random):
     return device._replace(potential=device.potential - random.uniform(2.5, 4) * covered)
 
 
-def clean(random):
-    return plain(random, (2, 7), (0, 1.6), (0, WEAK))
+def junction(random):
+    """The pairing changes its sign somewhere in the middle."""
+    device = plain(random, (3, 6), (0, 1.2), (0.05, 0.6))
+    side = np.sign(device.wire.positions - random.uniform(0.3, 0.7) * device.wire.length)
+    return device._replace(wire=replace(device.wire, delta=device.wire.delta * side))
 
 
 def mixed(random):
@@ -180,42 +179,60 @@ def scaled(draw, scale):
     """The same physics with all energies times `scale`, as far as a lattice allows."""
 
     def one(random):
-        wire, potential, _, sigma, *_ = draw(random)
+        wire, potential, sigma, *_ = draw(random)
         names = ("mu", "delta", "closing_field", "parent_gap")
         energies = {k: getattr(wire, k) * scale for k in names if getattr(wire, k) is not None}
         sizes = {k: getattr(wire, k) / scale**0.5 for k in ("length", "spacing")}
         wire = replace(wire, **energies, **sizes, alpha=wire.alpha * scale**0.5)
-        return Device(
-            wire, scale * potential, (wire, scale * potential), sigma * scale**0.75, scale
-        )
+        return Device(wire, scale * potential, sigma * scale**0.75, scale)
 
     return one
 
 
-def truth(device):
-    """Where the ring invariant is topological, and where there is a gap too."""
-    (wire, potential), zeeman = device.bulk, ZEEMAN * device.scale
-    ring = mf.ring_invariant(wire, zeeman, potential) < 0
-    gapped = ring & (mf.decay_length(wire, zeeman, potential) < wire.length / DECAY_LENGTHS)
-    return ring, gapped
+def truth(wire, zeeman, potential):
+    """Where the wire is topological as docs/measured.md defines it, and its second level."""
+    quarter = wire.sites // 4
+    inner = np.arange(quarter, wire.sites - quarter)
+    profiles = {k: wire.profile(k)[inner] for k in ("delta", "alpha", "g_profile", "phase")}
+    middle = replace(wire, length=len(inner) * wire.spacing / 1000, **profiles)
+    along = 0 if potential.ndim == 3 else -1
+    has_bulk = mf.ring_invariant(middle, zeeman, potential.take(inner, along), threads=1) == -1
+    first, second = np.moveaxis(mf.spectrum(wire, zeeman, potential, levels=2, threads=1), -1, 0)
+    pairing, parent = wire.gap, wire.parent_gap
+    induced = pairing if parent is None else pairing * parent / (pairing + parent)
+    topological = has_bulk & (second > 3 * first) & (second > induced / 8)
+    if (fields := np.atleast_2d(topological).any(axis=0)).any():
+        states = mf.eigenstates(wire, zeeman[fields], potential, levels=1, threads=1)
+        left, right = (states[f"majorana_{k}"].values @ wire.positions for k in ("left", "right"))
+        topological[..., fields] &= (right - left)[..., 0] > wire.length / 2
+    return topological, second
 
 
-def imitates(device):
-    """Whether it is trivial at every field, with a level under 20 µeV over 0.12 meV."""
-    if truth(device)[1].any():
-        return False
-    level = mf.splitting(device.wire, ZEEMAN, device.potential)
-    return bool(wide_runs(ZEEMAN, level < 0.02, 0.12))
+def imitating(draw):
+    """Only devices that are trivial at every field, with a level under 20 µeV over 0.12 meV."""
+
+    def one(random):
+        while True:
+            wire, potential, *_ = device = draw(random)
+            is_low = mf.splitting(wire, ZEEMAN, potential) < 0.02
+            if wide_runs(ZEEMAN, is_low, 0.12) and not truth(wire, ZEEMAN, potential)[0].any():
+                return device
+
+    return one
 
 
-def has_window(device):
-    return bool(wide_runs(ZEEMAN, truth(device)[0], 0.3))
+def topological(random):
+    """Weakly disordered wires whose ring invariant is -1 over 0.3 meV or more."""
+    while True:
+        device = plain(random, (2, 7), (0, 1.6), (0, WEAK))
+        if wide_runs(ZEEMAN, mf.ring_invariant(device.wire, ZEEMAN, device.potential) < 0, 0.3):
+            return device
 
 
 def measured(device, random):
     """The four conductances with an offset and noise."""
     wire, scale = device.wire, device.scale
-    is_costly = not wire.is_single_band
+    is_costly = wire.subbands > 1 or not wire.is_even("phase") or any(wire.field_angle)
     lead = mf.Leads(barrier_sites=2, normal_conductance=np.exp(random.uniform(-3, -0.2, 2)))
     # A single, filled band stands in for wires that have no normal conductance of their own.
     probe = mf.Nanowire(1, mu=max(wire.mu, 0.5 * scale), mass=wire.mass, spacing=wire.spacing)
@@ -227,11 +244,21 @@ def measured(device, random):
     if is_costly:  # an even grid is four times cheaper, and right within 1% at this step
         energies = np.arange(-185, 186) * 0.0024
         cold = mf.conductance(*given, bias=energies, **settings).to_dataarray().values
-        kernel = 1 / np.cosh((energies[:, None] - bias) / (2 * 0.0861733 * 0.03)) ** 2
-        maps = cold @ (kernel / kernel.sum(axis=0))
+        maps = warmed(cold, energies, bias, 0.03)
     else:
         maps = mf.conductance(*given, bias=bias, temperature=0.03, **settings).to_dataarray().values
     return maps + lfilter([0.7], [1, -0.3], random.normal(0, device.noise, maps.shape))
+
+
+def warmed(cold, energies, bias, kelvin):
+    kernel = 1 / np.cosh((energies[:, None] - bias) / (2 * 0.0861733 * kelvin)) ** 2
+    kernel = (kernel / kernel.sum(axis=0)).round(12).astype(cold.dtype)
+    return (cold.reshape(-1, len(energies)) @ kernel).reshape(*cold.shape[:-1], -1)
+
+
+def save(path, arrays):
+    np.savez(path.with_suffix(".part.npz"), **arrays)
+    path.with_suffix(".part.npz").rename(path)
 
 
 def dataset(maps, scale):

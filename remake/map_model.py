@@ -1,8 +1,7 @@
 """Train the model for maps that ships with the package.
 
 Run as `python remake/map_model.py [FOLDER]`, and again to resume. It simulates and trains in
-FOLDER, first from random weights and then on half as many fresh devices. Each round replaces the
-model in the package, and the second starts from that.
+FOLDER, from random weights, and then replaces the model in the package.
 """
 
 import sys
@@ -13,7 +12,5 @@ from majofast.inference.maps.shipped import devices
 from majofast.studies.train_maps import train_map_classifier
 
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else "results/maps")
-train_map_classifier(devices(seed=1), folder, epochs=48, from_scratch=True)
+train_map_classifier(devices(seed=1), folder, epochs=10, from_scratch=True)
 MapClassifier.load(folder).save(PRETRAINED)
-train_map_classifier(devices(seed=2, share=0.5), folder / "second", epochs=48)
-MapClassifier.load(folder / "second").save(PRETRAINED)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
-from majofast.inference.calibration import widened
+from majofast.inference.calibration import Calibration
 from majofast.inference.coverage import MIN_POINTS, Coverage
-from majofast.inference.stored import StoredModel  # names a missing extra
+from majofast.inference.stored import StoredModel, Tensors  # names a missing extra
 from majofast.learn.torch_state import isolated, restored
 
 # isort: split
@@ -35,17 +35,6 @@ class Inference(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """Corrections to the network's outputs, fitted on wires that it was not trained on."""
-
-    logit_scale: float = 1.0
-    logit_shift: float = 0.0
-    lower_margin: float = 0.0
-    upper_margin: float = 0.0
-    refusal_threshold: float = 0.0
-
-
-@dataclass(frozen=True)
 class Classifier(StoredModel):
     """The model behind `classify`. `origin` records its sweep settings and training."""
 
@@ -53,13 +42,17 @@ class Classifier(StoredModel):
 
     network: CurveNetwork
     domain: Coverage
-    calibration: Calibration = Calibration()
+    calibration: Calibration = field(default_factory=Calibration)
     origin: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def _from_contents(cls, tensors: dict[str, torch.Tensor], description: dict[str, Any]) -> Self:
-        # Files may hold the attention layers' dense part under either name.
-        tensors = {name.replace(".digest.", ".dense."): value for name, value in tensors.items()}
+    def _migrated(cls, tensors: Tensors, description: dict[str, Any]) -> Tensors:
+        fitted = description["calibration"]
+        fitted["sigma_margins"] = fitted.pop("lower_margin"), fitted.pop("upper_margin")
+        return {name.replace(".digest.", ".dense."): value for name, value in tensors.items()}
+
+    @classmethod
+    def _from_contents(cls, tensors: Tensors, description: dict[str, Any]) -> Self:
         network = restored(lambda: CurveNetwork(description["widths"]), tensors)
         limits: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value
@@ -68,7 +61,7 @@ class Classifier(StoredModel):
         calibration = Calibration(**description["calibration"])
         return cls(network, Coverage(**limits), calibration, description["origin"])
 
-    def _contents(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+    def _contents(self) -> tuple[Tensors, dict[str, Any]]:
         return self.network.state_dict(), {
             "widths": self.network.widths,
             "domain": asdict(self.domain),
@@ -105,14 +98,9 @@ class Classifier(StoredModel):
                 [np.interp(zeeman, *hand) for hand in zip(fields, values, strict=True)], 0
             )
 
-        fitted = self.calibration
-        interval = widened(sigma.mean(axis=0), (fitted.lower_margin, fitted.upper_margin))
-        return Inference(
-            merged(expit(fitted.logit_scale * logit + fitted.logit_shift)),
-            merged(visibility),
-            from_root_scale(interval, self.domain),
-            impostor.mean() - fitted.refusal_threshold,
-        )
+        logit, interval, strangeness = self.calibration.apply(logit, sigma.mean(0), impostor.mean())
+        sigma = from_root_scale(interval, self.domain)
+        return Inference(merged(expit(logit)), merged(visibility), sigma, strangeness)
 
 
 def to_root_scale(sigma: np.ndarray, domain: Coverage) -> np.ndarray:

@@ -1,14 +1,29 @@
-"""What a measurement does to a simulated curve. Every function works on rows of curves."""
+"""What a measurement does: the fields that it takes, of curves and maps, and a curve's faults.
+
+Every function of arrays works on rows of curves.
+"""
 
 import numpy as np
 
 from majofast.inference.coverage import G_FACTOR_ERROR, MAX_START, MIN_SPAN, Coverage
 
+Random = np.random.Generator
 
-def choose_fields(grid: int, rows: int, points: int, random: np.random.Generator) -> np.ndarray:
-    """Ascending indices into a field grid, (rows, points): cut short, late to start, uneven."""
+
+def between(low: float, high: float, random: Random) -> float:
+    """A draw that is uniform in its logarithm."""
+    return float(low * (high / low) ** random.random())
+
+
+def choose_fields(
+    grid: int, rows: int, points: int, random: Random, latest: float = MAX_START, skip: float = 8
+) -> np.ndarray:
+    """Ascending indices into a field grid, (rows, points): cut short, late to start, uneven.
+
+    A sweep starts by the share `latest` of its last field, and a hole is about `skip` steps wide.
+    """
     stop = MIN_SPAN + (1 - MIN_SPAN) * np.sqrt(random.random((rows, 1)))
-    start = np.minimum(MAX_START * stop * random.random((rows, 1)), stop - MIN_SPAN)
+    start = np.minimum(latest * stop * random.random((rows, 1)), stop - MIN_SPAN)
     start *= _some(0.25, rows, random)
     span = np.clip(np.round((stop - start) * (grid - 1)), points - 1, grid - 1)
     order = np.arange(points)
@@ -18,7 +33,7 @@ def choose_fields(grid: int, rows: int, points: int, random: np.random.Generator
     drift = np.cumsum(random.normal(size=(rows, points)), axis=1) / np.sqrt(points)
     jitter = random.normal(size=(rows, points)) * random.random((rows, 1))
     steps = np.exp(2 * random.random((rows, 1)) * drift + jitter)
-    steps *= 1 + 8 * (random.random((rows, points)) < 0.01)
+    steps *= 1 + skip * (random.random((rows, points)) < 0.01)
     share = np.cumsum(steps, axis=1) - steps[:, :1]
     uneven = order + np.round(share / share[:, -1:] * (span - (points - 1)))
 
@@ -27,7 +42,7 @@ def choose_fields(grid: int, rows: int, points: int, random: np.random.Generator
     return (first + offsets).astype(int)
 
 
-def misjudge_g_factor(zeeman: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def misjudge_g_factor(zeeman: np.ndarray, random: Random) -> np.ndarray:
     """The fields as they appear with a wrong g-factor."""
     return zeeman * (1 + G_FACTOR_ERROR * random.uniform(-1, 1, (len(zeeman), 1)))
 
@@ -36,7 +51,7 @@ def blur(
     energy: np.ndarray,
     noise: float | np.ndarray,
     floor: float | np.ndarray,
-    random: np.random.Generator,
+    random: Random,
 ) -> np.ndarray:
     """Add Gaussian noise and hide levels under the floor.
 
@@ -51,7 +66,7 @@ def blur(
     return np.abs(np.where(seen < floor, unresolved, seen) + scatter * noise_last)
 
 
-def measure(energy: np.ndarray, domain: Coverage, random: np.random.Generator) -> np.ndarray:
+def measure(energy: np.ndarray, domain: Coverage, random: Random) -> np.ndarray:
     """The levels as read by instruments of every quality that the domain allows."""
     rows = len(energy)
     real = _some(0.93, rows, random)
@@ -63,7 +78,7 @@ def measure(energy: np.ndarray, domain: Coverage, random: np.random.Generator) -
     return np.where(real & _some(0.1, rows, random), pixel * np.round(seen / pixel), seen)
 
 
-def _miss_levels(energy: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _miss_levels(energy: np.ndarray, random: Random) -> np.ndarray:
     """Over a few stretches the lowest level is too faint, and a higher one is taken for it."""
     rows, points = energy.shape
     position = np.linspace(0, 1, points)
@@ -79,5 +94,5 @@ def _miss_levels(energy: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return energy
 
 
-def _some(share: float, rows: int, random: np.random.Generator) -> np.ndarray:
+def _some(share: float, rows: int, random: Random) -> np.ndarray:
     return random.random((rows, 1)) < share

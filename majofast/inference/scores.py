@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -28,13 +28,30 @@ def calibration_error(p: np.ndarray, truth: np.ndarray) -> float:
     return float(np.average(np.abs(stated - found), weights=count))
 
 
-def probability_scores(p: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
-    """How well the probabilities of all fields agree with the truth, for curves and for maps."""
+class Outcome(NamedTuple):
+    """What was said of a device and what is true: of each field's phase, and of its disorder."""
+
+    p_topological: np.ndarray
+    topological: np.ndarray
+    sigma_quantiles: Sequence[float] | np.ndarray
+    sigma: float
+
+
+def score_outcomes(outcomes: Sequence[Outcome], tested: int) -> dict[str, Any]:
+    """The scores for curves and for maps alike. Of those `tested`, the refused have no outcome."""
+    if not outcomes:
+        return {"refused": 1.0}
+    probabilities, phases, quantiles, sigma = zip(*outcomes, strict=True)
+    p, truth = np.concatenate(probabilities), np.concatenate(phases)
+    lower, median, upper = np.transpose(quantiles)
     return {
+        "refused": 1 - len(outcomes) / tested,
         "calibration_error": calibration_error(p, truth),
         "precision": share(truth[p > CONFIDENT]),
         "recall": share(p[truth] > CONFIDENT),
         "reliability": reliability(p, truth).tolist(),
+        "sigma_coverage": share((lower <= sigma) & (upper >= sigma)),
+        "sigma_rmse": float(np.sqrt(np.mean(np.square(median - sigma)))),
     }
 
 
@@ -57,23 +74,10 @@ def score(
     answers: Sequence[Classification], truth: Sequence[np.ndarray], sigma: np.ndarray
 ) -> dict[str, Any]:
     """Accuracy of `answers`, given where each wire is topological and its true disorder."""
-    p, true, covered, miss = [], [], [], []
+    outcomes = []
     for answer, phases, disorder in zip(answers, truth, sigma, strict=True):
-        if answer.p_topological is not None and answer.sigma_interval is not None:
-            p.append(answer.p_topological)
-            true.append(phases[: len(answer.p_topological)])
-            covered.append(answer.sigma_interval[0] <= disorder <= answer.sigma_interval[1])
-            miss.append(answer.sigma - disorder)
-    scores: dict[str, Any] = {
-        "curves": len(answers),
-        "refused": 1 - len(p) / len(answers),
-        "verdicts": dict(Counter(answer.verdict for answer in answers)),
-    }
-    if not p:
-        return scores
-    return {
-        **scores,
-        **probability_scores(np.concatenate(p), np.concatenate(true)),
-        "sigma_coverage": share(covered),
-        "sigma_rmse": float(np.sqrt(np.mean(np.square(miss)))),
-    }
+        if (p := answer.p_topological) is not None and answer.sigma_interval is not None:
+            quantiles = np.insert(answer.sigma_interval, 1, np.array(answer.sigma))
+            outcomes.append(Outcome(p, phases[: len(p)], quantiles, disorder))
+    verdicts = dict(Counter(answer.verdict for answer in answers))
+    return {"curves": len(answers), "verdicts": verdicts} | score_outcomes(outcomes, len(answers))

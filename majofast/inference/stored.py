@@ -13,14 +13,16 @@ from majofast.support.files import PathLike
 if TYPE_CHECKING:
     from torch import Tensor
 
+Tensors = dict[str, "Tensor"]
+
 
 class StoredModel(ABC):
     """A model in KIND.safetensors and KIND.json. Its `origin` records the training."""
 
     KIND: ClassVar[str]
     SHIPPED: ClassVar[Path]
-    # Raised when the inputs or the network change meaning, so that old files keep their own.
-    ARCHITECTURE: ClassVar[int] = 1
+    # Raised when the contents change. Those of an earlier one are migrated as they are loaded.
+    ARCHITECTURE: ClassVar[int] = 2
     origin: Mapping[str, Any]
 
     @classmethod
@@ -38,8 +40,10 @@ class StoredModel(ABC):
     def load(cls, folder: PathLike) -> Self:
         """Load a saved model, or the one in the output folder of `majofast run`."""
         tensors, description = load_model(stage_folder(folder, cls.KIND), cls.KIND)
-        if description["architecture"] != cls.ARCHITECTURE:
+        if description["architecture"] > cls.ARCHITECTURE:
             raise InputError(f"{folder} holds a newer kind of {cls.KIND}: upgrade majofast.")
+        if description["architecture"] < cls.ARCHITECTURE:
+            tensors = cls._migrated(tensors, description)
         return cls._from_contents(tensors, description)
 
     def save(self, folder: PathLike) -> None:
@@ -50,7 +54,12 @@ class StoredModel(ABC):
 
     @classmethod
     @abstractmethod
-    def _from_contents(cls, tensors: dict[str, "Tensor"], description: dict[str, Any]) -> Self: ...
+    def _migrated(cls, tensors: Tensors, description: dict[str, Any]) -> Tensors:
+        """The tensors of architecture 1 in today's form. It changes the `description` to match."""
+
+    @classmethod
+    @abstractmethod
+    def _from_contents(cls, tensors: Tensors, description: dict[str, Any]) -> Self: ...
 
     @abstractmethod
-    def _contents(self) -> tuple[dict[str, "Tensor"], dict[str, Any]]: ...
+    def _contents(self) -> tuple[Tensors, dict[str, Any]]: ...

@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from majofast.inference import instrument
-from majofast.inference.calibration import interval_margins, platt_scaling
-from majofast.inference.classifier import Calibration, Classifier, to_root_scale
+from majofast.inference.calibration import Calibration
+from majofast.inference.classifier import Classifier, to_root_scale
 from majofast.inference.coverage import Coverage
 from majofast.inference.examples import at_chosen_fields, coverage_of
 from majofast.inference.impostors import make_impostors
@@ -105,7 +105,7 @@ def _loss(network: CurveNetwork, inputs: Tensor, visibility: Tensor, sigma: Tens
 
 
 def calibrate(classifier: Classifier, wires: Wires, seed: int = 0) -> Calibration:
-    """Platt scaling for the phase, conformal margins for sigma, and the refusal threshold."""
+    """The corrections for curves like those of these `wires`."""
     random, domain = np.random.default_rng(seed), classifier.domain
     logits, labels, intervals, sigmas, scores = [], [], [], [], []
     for _ in range(-(-CALIBRATION_CURVES // len(wires))):
@@ -118,7 +118,5 @@ def calibrate(classifier: Classifier, wires: Wires, seed: int = 0) -> Calibratio
             sigmas.append(to_root_scale(batch.sigma, domain))
             curves = zip(zeeman, energy, length, impostor, strict=True)
             scores += [s for z, e, size, s in curves if not domain.objections(Curve(z, e), size)]
-    scale, shift = platt_scaling(np.concatenate(logits), np.concatenate(labels))
-    lower, upper = interval_margins(np.concatenate(intervals), np.concatenate(sigmas))
-    threshold = np.quantile(scores, 1 - REFUSAL_RATE) if scores else 0.0
-    return Calibration(scale, shift, lower, upper, float(threshold))
+    logit, label, interval, sigma = map(np.concatenate, (logits, labels, intervals, sigmas))
+    return Calibration.fitted(logit, label, interval, sigma, scores, REFUSAL_RATE)

@@ -18,22 +18,16 @@ from majofast.report import style
 from majofast.report.inspection import add_inspection, as_picture, broken_at_holes
 from majofast.report.page import Report
 from majofast.report.protocol import add_protocol
-from majofast.report.verdict import reliability_figure
+from majofast.report.verdict import add_test, reliability_figure
 
 _MOST_PIXELS = 400
-_SHARES = {
-    "refused": "Share refused as outside the model",
-    "calibration_error": "Calibration error of p(topological)",
-    "sigma_coverage": "Share of the 90% intervals that hold the true σ",
-    "gap_coverage": "The same for the topological gap",
-}
 _NOT_OF_THE_WIRE = ("seed", "outputs", "kind", "ends")
 _NEIGHBOUR = {
     "family": "Kind",
     "likeness": "Correlation with your maps",
     "topological_share": "Share of fields topological",
     "length": "Length (µm)",
-    "mu": "μ (meV)",
+    "mu": "Bare μ (meV)",
     "delta": "Pairing (meV)",
     "sigma": "σ (meV)",
     "subbands": "Subbands",
@@ -87,11 +81,13 @@ def map_report(
 
 
 def verdict_figure(answer: MapClassification) -> Figure:
-    """The innermost peak and the nonlocal gap, above the probability."""
+    """The innermost peak and the predicted gap, above the probability."""
     figure, (upper, lower) = style.new_figure(2, size=(7.5, 2.0), sharex=True)
     upper.plot(answer.fields, answer.levels, "k.", markersize=4, label="innermost peak")
-    if answer.nonlocal_gap is not None:
-        upper.plot(answer.fields, answer.nonlocal_gap, "+", color=style.RED, label="nonlocal gap")
+    if answer.gap is not None and answer.gap_interval is not None:
+        field = answer.fields[np.argmax(np.asarray(answer.p_topological))]
+        upper.vlines(field, *answer.gap_interval, color=style.RED)
+        upper.plot(field, answer.gap, "o", color=style.RED, label="second level, with 90% interval")
     upper.set(ylabel="energy (meV)")
     upper.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
     lower.plot(
@@ -193,8 +189,8 @@ def map_training_report(origin: Mapping[str, Any]) -> Report:
     _describe_model(report, origin)
     report.heading("What the model assumes")
     report.text(
-        "These are the ranges of the bare wire. The training added six families of trivial "
-        "imitators, and drew contacts, temperatures and instruments where none were given."
+        "These are the ranges of the bare wire. The training added random profiles along it, "
+        "and drew contacts, temperatures and instruments where none were given."
     )
     for name, settings in origin["devices"].items():
         ranges = "; ".join(f"{k} {v}" for k, v in settings.items() if k not in _NOT_OF_THE_WIRE)
@@ -206,9 +202,9 @@ def map_training_report(origin: Mapping[str, Any]) -> Report:
 def losses_figure(history: Mapping[str, Any]) -> Figure:
     figure, axes = style.new_figure(size=(4.6, 3.2))
     for name, color in (("training", style.GREY), ("validation", style.BLUE)):
-        losses = history[f"{name}_loss"]
-        epochs = np.minimum(np.arange(len(losses)) + 1, history["epochs"])
-        axes.plot(epochs, losses, "o-", color=color, label=name, markersize=4)
+        axes.plot(
+            history["at"], history[f"{name}_loss"], "o-", color=color, label=name, markersize=4
+        )
     axes.set(xlabel="epochs", ylabel="loss")
     axes.legend()
     return figure
@@ -217,19 +213,14 @@ def losses_figure(history: Mapping[str, Any]) -> Figure:
 def _describe_model(report: Report, origin: Mapping[str, Any]) -> None:
     tests = origin["test"]
     report.heading("How well the model does")
-    report.text(
-        "On simulated devices that it never saw, through all the instruments of its training, "
-        "poor ones included. A real device may differ from every one of them."
-    )
-    rows = [["Devices tested", *(test["devices"] for test in tests.values())]]
-    for key, title in _SHARES.items():
-        shares = (test[key] for test in tests.values())
-        rows.append([title, *(None if share is None else f"{share:.1%}" for share in shares)])
-    report.table(["Measure", *(name.capitalize() for name in tests)], rows)
+    add_test(report, {name.capitalize(): test for name, test in tests.items()})
     # Models that were scored by another rule for the verdict lack this entry.
     if verdicts := tests["nonlocal"].get("verdicts"):
         found = verdicts["found"]
         rows = [["Devices with a topological range", None if found is None else f"{found:.1%}"]]
         for family, (fooled, count) in verdicts["false_alarms"].items():
             rows.append([f"Trivial zero modes: {family}", f"{fooled} of {count}"])
+        if searched := list(origin.get("last_search", {}).values()):
+            fooled, count = np.sum(searched, axis=0)
+            rows.append(["Trivial devices that were optimised to fool it", f"{fooled} of {count}"])
         report.table(["With nonlocal maps", "Called topological"], rows)

@@ -60,7 +60,7 @@ def study_report(
     report.heading("A classifier for measured curves")
     report.text(classifier_note)
     if classifier:
-        verdict.add_test(report, classifier["test"])
+        verdict.add_test(report, {"Value": classifier["test"]})
     report.heading("Settings of the sweep")
     report.table(["setting", "value"], settings.items())
     return report

@@ -14,14 +14,16 @@ from majofast.report.page import Report
 
 _SCORES = {
     "curves": "Curves tested",
+    "devices": "Devices tested",
     "refused": "Share refused as outside the model",
     "calibration_error": "Calibration error of p(topological)",
     "precision": f"Of the fields with p > {CONFIDENT}, share truly topological",
     "recall": f"Of the truly topological fields, share with p > {CONFIDENT}",
     "sigma_coverage": "Share of the 90% intervals that hold the true σ",
+    "gap_coverage": "The same for the gap",
     "sigma_rmse": "RMS error of σ (meV)",
 }
-_SHARES = ("refused", "calibration_error", "precision", "recall", "sigma_coverage")
+_SHARES = ("refused", "calibration_error", "precision", "recall", "sigma_coverage", "gap_coverage")
 
 
 def verdict_report(
@@ -100,23 +102,26 @@ def reliability_figure(scores: Mapping[str, Mapping[str, Any]]) -> Figure:
     return figure
 
 
-def add_test(report: Report, test: Mapping[str, Any]) -> None:
-    """Add a classifier's scores."""
+def add_test(report: Report, tests: Mapping[str, Mapping[str, Any]]) -> None:
+    """Add a model's scores, with a column for each named test."""
     report.text(
-        "These scores are on simulated wires that it never saw, with all the noise levels, floors "
-        "and field ranges of its training. A real device may differ from every one of them."
+        "These scores are on simulated wires that it never saw, through all the instruments of its "
+        "training, poor ones included. A real device may differ from every one of them."
     )
     rows = []
     for key, title in _SCORES.items():
-        value = test.get(key)
-        rows.append((title, f"{value:.1%}" if key in _SHARES and value is not None else value))
-    report.table(["Measure", "Value"], rows)
+        values = [test.get(key) for test in tests.values()]
+        if any(value is not None for value in values):
+            rows.append(
+                [title, *(f"{v:.1%}" if key in _SHARES and v is not None else v for v in values)]
+            )
+    report.table(["Measure", *tests], rows)
 
 
 def _describe_model(report: Report, origin: Mapping[str, Any]) -> None:
     if test := origin.get("test"):
         report.heading("How well the model does")
-        add_test(report, test)
+        add_test(report, {"Value": test})
     if settings := origin.get("sweep"):
         report.heading("What the model assumes")
         report.text(

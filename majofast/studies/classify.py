@@ -14,7 +14,7 @@ from majofast.support.files import PathLike
 if TYPE_CHECKING:
     from majofast.report.page import Report
 
-_ARRAYS = ("gate", "fields", "zeeman", "energy", "visibility", "nonlocal_gap", "p_topological")
+_ARRAYS = ("gate", "fields", "zeeman", "energy", "visibility", "p_topological")
 
 
 def classify_file(

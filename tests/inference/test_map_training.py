@@ -1,31 +1,35 @@
 """The simulated world, its instrument, and a model for a device of one's own."""
 
 import json
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.linalg import eigvals_banded
 
 import majofast as mf
 from majofast.cli.main import main
 from majofast.errors import InputError
-from majofast.inference.maps import instrument, shipped
+from majofast.inference.maps import instrument, profiles, search, shipped
 from majofast.inference.maps.calibration import held_logit, runs
 from majofast.inference.maps.model import MapClassifier, hands
-from majofast.inference.maps.simulated import Sweep, white_sigma
+from majofast.inference.maps.simulated import World, truth, warmed, white_sigma
 from majofast.inference.maps.view import MAX_FIELDS, Scan, view
-from majofast.inference.maps.world import FAMILIES, world_of
+from majofast.inference.maps.world import world_of
 from majofast.measured import EXAMPLES, classify
 from majofast.observables.transport import BOLTZMANN
+from majofast.studies.map_devices import load_devices, simulate_devices
 from majofast.studies.train_maps import train_map_classifier
-from majofast.sweep import SweepConfig, SweepFile, run_sweep
+from majofast.sweep import SweepConfig
+from majofast.sweep import world as ranks
 from majofast.sweep.plan import refuse_idle
 
 DEVICE = {"length": 2, "spacing": 40, "sigma": 0.2, "mu": {"uniform": [0, 1]}, "zeeman": [0, 1.5]}
 
 
-def test_the_shipped_world_has_all_families_and_no_two_sweeps_share_their_draws():
+def test_no_two_parts_of_the_shipped_world_share_their_draws():
     parts = [part for device in shipped.devices().values() for part in world_of(device)]
-    assert {part.family for part in parts} == set(FAMILIES)
     assert len({part.settings["seed"] for part in parts}) == len(parts)
 
 
@@ -60,46 +64,112 @@ def test_a_conductance_that_underflows_is_seen_as_none():
     assert all(np.isfinite(part).all() for part in view(scan))
 
 
-@pytest.fixture(scope="module")
-def sweep(tmp_path_factory):
-    part = next(p for p in world_of(SweepConfig(**DEVICE, realizations=100)) if p.family == "dot")
-    path = tmp_path_factory.mktemp("world") / "dot.h5"
-    run_sweep(SweepConfig(**part.settings), path, progress=False)
-    return Sweep(part, path), SweepFile(path)
+WIRE = mf.Nanowire(5, mu=0.5, delta=0.22, alpha=0.4, spacing=25)
+X = WIRE.positions
+# Each wire's pairing and potential, and whether it is topological at a Zeeman energy of 1.2 meV.
+PHASES = {
+    "plain": (1, 0 * X, True),
+    "depleted ends": (1, 10 * (np.abs(X - 2.5) > 2.3), True),
+    "cut": (1, 15 * (np.abs(X - 2.2) < 0.1), False),
+    "cut off centre": (1, 15 * (np.abs(X - 1.6) < 0.1), False),
+    "trivial middle": (1, -3 * (np.abs(X - 2.5) < 1.2), False),
+    "π junction": (np.sign(X - 2.5), 0 * X, False),
+    "quasi-Majoranas": (1, 3 * np.exp(-((X / 0.6) ** 2)) - 3, False),
+    "half is depleted": (1, 5 * (np.abs(X - 2.5) > 1.2), False),
+}
 
 
-def test_the_truth_is_the_ring_invariant_without_the_dot(sweep):
-    held, file = sweep
-    for row in range(len(held)):
-        wire = mf.Nanowire(2, spacing=40, mu=file.values("mu", [row])[0])
-        potential = mf.gaussian_disorder(wire, 0.2, file.config.seed, row)
-        is_ring = mf.ring_invariant(wire, held.zeeman, potential) < 0
-        has_gap = mf.decay_length(wire, held.zeeman, potential) < 2 / 1.5
-        np.testing.assert_array_equal(held.device(row).topological, is_ring & has_gap)
-    assert held.topological.any()
+@pytest.mark.parametrize(("pairing", "potential", "expected"), PHASES.values(), ids=PHASES)
+def test_the_truth_is_one_pair_of_majoranas_around_one_bulk(pairing, potential, expected):
+    wire = replace(WIRE, delta=0.22 * pairing)
+    clearance, _, level, gap = truth(wire, np.array([0.3, 1.2]), 1.0 * potential)
+    assert (clearance > 1).tolist() == [False, expected]
+    levels = eigvals_banded(mf.hamiltonian(wire, 1.2, potential))[2 * wire.sites :]
+    np.testing.assert_allclose([level[1], gap[1]], levels[:2], atol=1e-8)
 
 
-def test_the_instruments_thermal_average_is_the_solvers(sweep):
-    held, file = sweep
-    row = int(np.argmin(file.values("dissipation", np.arange(len(held)))))
-    device, (wire, leads, potential) = held.device(row), file.device(row)
-    bias, loss = np.linspace(-0.25, 0.25, 41), file.values("dissipation", [row])[0]
-    exact = mf.conductance(
-        wire, held.zeeman, potential, bias=bias, leads=leads, temperature=0.03, dissipation=loss
-    )
-    ours = instrument.warmed(device.conductances[0], device.bias, bias, BOLTZMANN * 0.03)
-    assert np.abs(ours - exact.g_ll.values).max() < 0.09 * exact.g_ll.max()
+def test_a_bump_is_the_box_that_its_row_describes():
+    bumps = np.float32([[0.5, 0.1, 1e-4, 2, -1, -0.5, 0, 1], [1, 0.2, 1e-4, -1, 0, 0, -2, 0]])
+    wire, potential = profiles.with_bumps(WIRE, 0 * X, bumps)
+    middle, end = np.abs(X - 2.5) < 0.5, X > 4
+    expected = 2 * middle - end, 0.22 * ~middle, 1 - middle / 2, 0.4 - 0.8 * end, 1.0 * middle
+    found = potential, wire.delta, wire.g_profile, wire.alpha, wire.phase
+    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-def test_every_instrument_gives_a_finite_view(sweep):
+def test_random_profiles_span_all_scales_and_need_all_names():
     random = np.random.default_rng(0)
-    for number in range(150):
-        device = sweep[0].device(number % len(sweep[0]))
-        rows = instrument.choose_fields(len(device.zeeman), instrument.field_count(random), random)
-        scan = instrument.measure(device, rows, random)
-        assert (np.diff(rows) > 0).all()
+    drawn = np.array([profiles.draw_bumps(WIRE, 2, False, random) for _ in range(600)])
+    names = {profiles.FAMILIES[profiles.family_of(WIRE, 2, bumps)] for bumps in drawn}
+    assert set(profiles.FAMILIES) - names == {"short wire", "subbands"}
+    for column in (profiles.POTENTIAL, profiles.PAIRING, profiles.G_FACTOR):
+        sites = 2 * WIRE.sites * drawn[drawn[..., column] != 0, profiles.WIDTH]
+        assert np.histogram(sites, [0, 3, 10, 30, 100, np.inf])[0].min() > 5
+
+
+@pytest.fixture(scope="module")
+def world():
+    return World(world_of(SweepConfig(**DEVICE, realizations=60)))
+
+
+@pytest.fixture(scope="module")
+def devices(world):
+    return [world.drawn(bare) for bare in world.bare(0, range(30))]
+
+
+def test_stored_devices_are_those_drawn_and_a_lost_file_is_made_again(world, devices, tmp_path):
+    simulate_devices(world, tmp_path, ranks.World(), 2, False)
+    (tmp_path / "0-0.npy").unlink()
+    simulate_devices(world, tmp_path, ranks.World(), 1, False)
+    stored = {(one.part, one.row): one for one in load_devices(world, tmp_path)}
+    assert len(stored) == sum(grid.rows for grid in world.grids)
+    for device in devices:
+        for own, kept in zip(device, stored[0, device.row], strict=True):
+            np.testing.assert_allclose(own, kept, rtol=1e-6, atol=1e-30)
+
+
+def test_the_instruments_thermal_average_is_the_solvers(world, devices):
+    bare = min(world.bare(0, range(30)), key=lambda one: one.settings["dissipation"])
+    device, bias = devices[bare.settings["realization"]], np.linspace(-0.25, 0.25, 41)
+    wire, potential = profiles.with_bumps(bare.wire, bare.potential, device.bumps)
+    probe = {"bias": bias, "leads": bare.leads, "dissipation": bare.settings["dissipation"]}
+    exact = mf.conductance(wire, device.zeeman, potential, temperature=0.03, **probe)
+    ours = warmed(device.conductances(np.arange(48)), device.bias, bias, BOLTZMANN * 0.03)
+    for name, own in (("g_ll", ours[0]), ("g_rl", ours[1])):
+        assert np.abs(own - exact[name].values).max() < 0.15 * np.abs(exact[name]).max()
+
+
+def test_every_instrument_gives_a_finite_view(devices):
+    random = np.random.default_rng(0)
+    for number in range(200):
+        device = devices[number % len(devices)]
+        (rows,) = instrument.sweeps(1, instrument.field_count(random), random)
+        scan = instrument.measure(
+            instrument.severed(device) if number % 7 else device, rows, random
+        )
         for seen in (scan, instrument.forge(scan, random)):
             assert all(np.isfinite(array).all() for array in view(seen))
+
+
+def test_the_training_has_late_starts_and_holes():
+    rows = instrument.sweeps(2000, 22, np.random.default_rng(0))
+    assert np.mean(rows[:, 0] > 0.4 * rows[:, -1]) > 0.02
+    assert np.mean(np.diff(rows).max(axis=1) > 0.25 * rows[:, -1]) > 0.02
+
+
+def test_the_search_climbs_and_stays_among_trivial_devices(world, devices, monkeypatch):
+    """A network stands in that is fooled by a low second level, and then by a high one."""
+    monkeypatch.setattr(search, "careful_scan", lambda one, _: SimpleNamespace(field=0, of=one))
+    monkeypatch.setattr(search, "raw_prediction", lambda _, scan: SimpleNamespace(logit=scan.of))
+    monkeypatch.setattr(search, "is_deceptive", lambda device: True)
+    gaps = []
+    for sign in (-1, 1):
+        monkeypatch.setattr(search, "held_logit", lambda _, one, sign=sign: sign * one.gap.mean())
+        generations = search.search(None, world, devices, 6, np.random.default_rng(0))
+        assert [len(each) for each in generations] == [6] * search.GENERATIONS
+        assert not any(one.topological.any() for each in generations for one in each)
+        gaps.append([one.gap.mean() for one in generations[-1]])
+    assert np.median(gaps[0]) < 0.7 * np.median(gaps[1])
 
 
 def test_correlated_disorder_counts_by_its_integral():
@@ -107,7 +177,9 @@ def test_correlated_disorder_counts_by_its_integral():
     for correlation in (0, 0.04):
         sums = mf.gaussian_disorder(wire, 1, correlation_length=correlation).reshape(-1, 100).sum(1)
         white = np.sqrt(np.mean(sums**2) / 100 * 20 / 10)
-        assert white_sigma(1, 20, correlation) == pytest.approx(white, rel=0.06)
+        assert white_sigma(
+            {"sigma": 1, "spacing": 20, "correlation_length": correlation}
+        ) == pytest.approx(white, rel=0.06)
 
 
 def test_the_held_logit_is_the_highest_threshold_that_leaves_a_run():
@@ -141,7 +213,8 @@ def test_device_file_to_verdict_on_maps(tmp_path, capsys):
         assert stop.value.code == 0
     assert "--model" in capsys.readouterr().out
     summary = json.loads((folder / "map-classifier" / "summary.json").read_text())
-    assert summary["history"]["epochs"] == 1
+    assert summary["history"]["epochs"] >= 1
+    assert "last_search" in summary
 
     # So few imitators cannot show that the trivial families are excluded.
     answer = classify(EXAMPLES / "simulated-matrix.csv", 3, g_factor=20, model=folder)

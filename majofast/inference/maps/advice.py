@@ -6,39 +6,47 @@ from majofast.inference.zero_modes import NONLOCAL_TEST, Doubt
 
 MAJORANA = "Majorana mode"
 
-_CAUSES = {
-    "disorder": "a state that disorder holds near zero energy",
-    "short wire": "one level of a wire so short that it reaches both ends",
-    "smooth barrier": "a pair of quasi-Majorana states at a smooth barrier",
-    "dot": "an Andreev state in a dot at the wire's end",
-    "Andreev chain": "end states beside a chain of Andreev states, which mimics a gap reopening",
-    "subbands": "a state in a wire with several occupied subbands",
+_FAINT = (
+    "Open both barriers further or average for longer, from zero field up. The nonlocal signal "
+    "that shows one bulk is faintest where the gap closes."
+)
+# For each family, the trivial state that it holds, and what would tell that from a Majorana mode.
+_DOUBTS = {
+    "disorder": Doubt(
+        "a state that disorder holds near zero energy",
+        "Step the gate under the wire finely. A topological phase fills a connected region of "
+        "gate and field, and disorder leaves scattered specks.",
+    ),
+    "short wire": Doubt(
+        "one level of a wire so short that it reaches both ends",
+        "Repeat the maps on a longer wire. Majorana modes then split less, and stay at both ends.",
+    ),
+    "smooth barrier": Doubt(
+        "a pair of quasi-Majorana states at a smooth barrier",
+        "Repeat the maps with other barrier gate voltages. The onset of a quasi-Majorana state "
+        "moves with its barrier, and the bulk gap's closing does not.",
+    ),
+    "dot": Doubt(
+        "an Andreev state in a dot at the wire's end",
+        "Repeat the maps with other voltages on the gate over that end. A dot's level moves with "
+        "it, and a Majorana mode stays at zero.",
+    ),
+    "Andreev chain": Doubt(
+        "end states beside a chain of Andreev states, which mimics a gap reopening",
+        "See whether both ends' peaks begin where the nonlocal gap closes at every voltage of the "
+        "gate under the wire, as they do in a topological one.",
+    ),
+    "subbands": Doubt(
+        "a state in a wire with several occupied subbands",
+        "Repeat the maps nearer to depletion, where one subband is left.",
+    ),
+    "cut": Doubt("a wire that a barrier or a break in its pairing divides in two", _FAINT),
+    "trivial stretch": Doubt(
+        "a wire that is topological only in part, as under a smooth barrier or a gate",
+        _FAINT,
+    ),
+    "phase junction": Doubt("a further pair of states at a jump in the pairing's phase", _FAINT),
 }
-_TESTS = {
-    "disorder": "Repeat the maps at neighbouring gate voltages. A topological phase fills a "
-    "connected region of gate and field, and disorder leaves scattered specks.",
-    "short wire": "Repeat the maps on a longer wire. Majorana modes then split less, and are "
-    "still at both ends.",
-    "smooth barrier": "Repeat the maps with other barrier gate voltages. The onset of a "
-    "quasi-Majorana state moves with its barrier, and the bulk gap's closing does not.",
-    "dot": "Repeat the maps with other voltages on the gate over that end. A dot's level moves "
-    "with it, and a Majorana mode stays at zero.",
-    "Andreev chain": "Repeat the maps along the gate under the wire. In a topological wire, both "
-    "ends' peaks begin where the nonlocal gap closes, at every gate voltage.",
-    "subbands": "Repeat the maps nearer to depletion, where one subband is left.",
-}
-# For maps that have a gate axis already
-_ALONG_GATE = {
-    _TESTS["disorder"]: "A topological phase fills a connected region of gate and field, and "
-    "disorder leaves scattered specks. Finer gate steps tell them apart better.",
-    _TESTS["Andreev chain"]: "See whether both ends' peaks begin where the nonlocal gap closes at "
-    "every gate value, as they do in a topological wire.",
-}
-
-
-def along_gate(next_measurement: str | None) -> str | None:
-    """The same advice, for someone who has swept the gate."""
-    return next_measurement and _ALONG_GATE.get(next_measurement, next_measurement)
 
 
 def percent(probability: float) -> str:
@@ -51,8 +59,9 @@ def percent(probability: float) -> str:
 def doubt(evidence: str, causes: Mapping[str, float], seen_at: list[str]) -> Doubt:
     """For a zero mode that the ends `seen_at` show, given the probability of each cause."""
     family = max((name for name in causes if name != MAJORANA), key=causes.__getitem__)
+    state, test = _DOUBTS[family]
     alternative = (
-        f"The likeliest trivial explanation is {_CAUSES[family]} ({percent(causes[family])} among "
+        f"The likeliest trivial explanation is {state} ({percent(causes[family])} among "
         f"the model's devices, against {percent(causes[MAJORANA])} for a Majorana mode)."
     )
     if evidence == "one end":
@@ -64,4 +73,4 @@ def doubt(evidence: str, causes: Mapping[str, float], seen_at: list[str]) -> Dou
         alternative += f" At most of these fields only {seen_at[0]} shows it."
     if evidence == "both ends":
         return Doubt(alternative, f"Measure {NONLOCAL_TEST}")
-    return Doubt(alternative, _TESTS[family])
+    return Doubt(alternative, test)

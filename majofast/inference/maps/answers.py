@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from majofast.inference.protocol import ProtocolResult
 
 CAVEAT = (
-    "This is an inference within a model, not proof. It compares the maps with simulated devices, "
-    "topological ones and six families of trivial ones, and covers the measured fields only. Its "
-    "probabilities hold among those devices. A real one may differ from all of them, so compare "
-    "your maps with the nearest simulated ones, which the report draws."
+    "This is an inference within a model, not proof. It compares the maps with simulated wires "
+    "whose potential, pairing and g-factor vary at random along them, and covers the measured "
+    "fields only. Its probabilities hold among those devices. A real one may differ from all of "
+    "them, so compare your maps with the nearest simulated ones, which the report draws."
 )
 OWN_DEVICE = (
     "Check that the right columns were read. If the device really differs, train a model for it: "
@@ -30,7 +30,7 @@ OWN_DEVICE = (
 _EVIDENCE = {
     "one end": "One end alone cannot tell a Majorana mode from a trivial state.",
     "both ends": "Local conductances cannot show a bulk: two separate wires give the same pair.",
-    "nonlocal": "These maps do not tell a Majorana mode from a trivial state.",
+    "nonlocal": "The nonlocal maps do not show clearly enough that one gapped bulk joins the ends.",
 }
 
 
@@ -41,10 +41,10 @@ class MapClassification(Answer):
     Attributes
     ----------
     verdict
-        `topological` if the maps exclude the trivial families over a range of fields, and the
-        nonlocal gap closes and reopens. Else `zero-mode` if a zero-bias peak lasts over a range,
-        unless the nonlocal conductance shows a trivial bulk. Else `crossover` if `p_topological`
-        passes 0.5, and `trivial` if not.
+        `topological` if, over a range of fields, nonlocal maps give a probability that trivial
+        devices hardly reach. Else `zero-mode` if a zero-bias peak lasts over a range, unless the
+        nonlocal conductance shows a trivial bulk. Else `crossover` if `p_topological` passes 0.5,
+        and `trivial` if not.
     evidence
         "one end", "both ends", or "nonlocal" for both ends with a nonlocal conductance.
     fields, field_unit
@@ -52,15 +52,12 @@ class MapClassification(Answer):
         magnetic field in T.
     levels, energy
         The innermost peak of either end in meV, or NaN where none is seen.
-    nonlocal_gap
-        The lowest bias at which the nonlocal signal stands out of its noise, or NaN where it
-        never does. None unless the `evidence` is "nonlocal".
     windows
         The ranges that support the verdict `topological`.
     gap, gap_interval
-        The topological gap in meV and its 90% interval, at the field that is likeliest to be
-        topological and provided that it is. None if `p_topological` nowhere passes 0.5, or if
-        the interval reaches past the biases.
+        The wire's second level in meV and its 90% interval, at the field that is likeliest to be
+        topological. The interval allows for a level that no lead sees. Both are None if
+        `p_topological` nowhere passes 0.5, or if the interval reaches past the biases.
     causes
         For a zero mode, the probability of each explanation, the likeliest first.
     nearest
@@ -73,7 +70,6 @@ class MapClassification(Answer):
     levels: np.ndarray
     inspection: Inspection = field(repr=False)
     data_notes: tuple[str, ...] = ()
-    nonlocal_gap: np.ndarray | None = None
     gap: float | None = None
     gap_interval: tuple[float, float] | None = None
     causes: Mapping[str, float] = field(default_factory=dict)
@@ -96,10 +92,10 @@ class MapClassification(Answer):
         withheld = " ".join(self.reasons)
         if self.verdict == "topological":
             return (
-                f"From {self._range(widest(self.windows))} the maps show a topological bulk (up to "
-                f"{highest}), after a nonlocal gap that closes and reopens. {self.alternative} A "
-                "trivial stretch in the wire's middle, which the model has not seen, can give such "
-                f"maps too. {self.next_measurement}"
+                f"From {self._range(widest(self.windows))} the maps show a Majorana mode at each "
+                f"end of one gapped bulk (up to {highest}). {self.alternative} No conductance can "
+                "exclude a further pair that couples to neither lead, as at a π junction or a weak "
+                f"link deep inside the wire. {self.next_measurement}"
             )
         if self.verdict == "zero-mode":
             return (
@@ -139,7 +135,7 @@ class MapClassification(Answer):
             )
         if self.gap is not None and self.gap_interval is not None:
             gaps = (1e3 * gap for gap in (self.gap, *self.gap_interval))
-            name = "Topological gap" if self.windows else "Gap, if topological"
+            name = "Topological gap" if self.windows else "Second level"
             rows.append((name, "{:.0f} µeV (90%: {:.0f} to {:.0f})".format(*gaps)))
         sigmas = "{:.2f} meV (90%: {:.2f} to {:.2f})".format(self.sigma, *self.sigma_interval)
         return [*rows, ("Disorder σ", sigmas)]
@@ -150,7 +146,7 @@ class MapClassification(Answer):
 
     def to_dict(self) -> dict[str, Any]:
         """The answer in JSON types, as `majofast classify --json` prints it."""
-        arrays = ("fields", "field_unit", "energy", "nonlocal_gap")
+        arrays = ("fields", "field_unit", "energy")
         own = self._in_json("evidence", *arrays, "gap", "gap_interval", "causes")
         return own | {"nearest": jsonable([one.to_dict() for one in self.nearest])}
 
@@ -260,18 +256,9 @@ class GateClassification:
 
     def to_dict(self) -> dict[str, Any]:
         """The answer in JSON types, as `majofast classify --json` prints it."""
-        names = (
-            "verdict",
-            "gate",
-            "gate_name",
-            "fields",
-            "field_unit",
-            "p_topological",
-            "verdicts",
-        )
-        summary = {
-            name: getattr(self, name) for name in (*names, "region", "notes", "protocol_note")
-        }
+        names = ("verdict", "gate", "gate_name", "fields", "field_unit", "p_topological")
+        summary = {k: getattr(self, k) for k in (*names, "verdicts", "region", "notes")}
+        summary["protocol_note"] = self.protocol_note
         summary["protocol"] = self.protocol and self.protocol.to_dict()
         answers = [answer.to_dict() for answer in self.answers]
         return jsonable(summary | {"reason": self.explanation, "answers": answers})

@@ -1,24 +1,23 @@
-"""Corrections to the network's outputs, fitted on devices that it was not trained on."""
+"""The threshold for a verdict on maps, and the margins of its gap."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from majofast.inference.answer import CONFIDENT
-from majofast.inference.calibration import interval_margins, platt_scaling, widened
+from majofast.inference.calibration import Calibration, interval_margins, widened
 from majofast.inference.zero_modes import Run, wide_runs
 
 RUN_SHARE = 1 / 16  # of the measured fields, for a window or a zero mode to count
-WEAK_SIGMA = 0.9  # meV
 ZERO_LEVEL = 0.05  # of the bias window
 # Below the 2% that a verdict promises, since the rate is itself only estimated.
 _FALSE_ALARMS = 0.012
-_FEWEST_IMITATORS = 200
-_FEWEST_IN_GROUP = 80
-_REFUSED = 0.007
+_FEWEST_IMITATORS, _FEWEST_FOR_RATE, _FEWEST_FOR_GAP = 200, 80, 30
+_REFUSED = 0.004
 
 
 class Prediction(NamedTuple):
@@ -37,13 +36,20 @@ class Prediction(NamedTuple):
     def p_topological(self) -> np.ndarray:
         return expit(self.logit)
 
+    def corrected(self, fitted: Calibration) -> "Prediction":
+        logits, sigma, strangeness = fitted.apply(self.logit, self.sigma, self.strangeness)
+        gap = widened(self.gap, fitted.gap_margins).clip(0)
+        if fitted.sure_logit is not None:
+            gap[logits < fitted.sure_logit, 0] = 0
+        return Prediction(logits, gap, self.family, sigma, strangeness)
+
 
 class Case(NamedTuple):
-    """A prediction beside the truth, which is in the same units."""
+    """A prediction beside the truth, which is in the same units, and the `groups` that it is in."""
 
     prediction: Prediction
     field: np.ndarray
-    family: int
+    groups: tuple[str, ...]
     topological: np.ndarray
     level: np.ndarray
     gap: np.ndarray
@@ -54,26 +60,17 @@ class Case(NamedTuple):
         """Whether it is trivial throughout, and yet has a zero mode."""
         return not self.topological.any() and bool(runs(self.field, self.level < ZERO_LEVEL**0.5))
 
+    @property
+    def likeliest_gap(self) -> tuple[np.ndarray, float]:
+        """The predicted and the true gap, at the field that is likeliest to be topological."""
+        row = self.prediction.logit.argmax()
+        return self.prediction.gap[row], self.gap[row]
 
-@dataclass(frozen=True)
-class Calibration:
-    """For one kind of input. With no `verdict_logit`, it never supports a topological verdict."""
-
-    logit_scale: float = 1.0
-    logit_shift: float = 0.0
-    gap_margins: Sequence[float] = (0.0, 0.0)
-    sigma_margins: Sequence[float] = (0.0, 0.0)
-    refusal_threshold: float = 0.0
-    verdict_logit: float | None = None
-
-    def apply(self, raw: Prediction) -> Prediction:
-        return Prediction(
-            self.logit_scale * raw.logit + self.logit_shift,
-            widened(raw.gap, self.gap_margins).clip(0),
-            raw.family,
-            widened(raw.sigma, self.sigma_margins),
-            raw.strangeness - self.refusal_threshold,
-        )
+    @property
+    def hides_level(self) -> bool:
+        """Whether that gap is under half of what the maps suggest."""
+        (_, median, _), true = self.likeliest_gap
+        return bool(2 * true**2 < median**2)
 
 
 def runs(field: np.ndarray, chosen: np.ndarray) -> tuple[Run, ...]:
@@ -91,37 +88,42 @@ def held_logit(field: np.ndarray, logits: np.ndarray) -> float:
     return float(ascending[low])
 
 
-def calibrate(cases: Sequence[Case], may_decide: bool) -> Calibration:
-    """From uncalibrated `cases` of one kind of input. The threshold counts on the network alone."""
-    logits = np.concatenate([case.prediction.logit for case in cases])
-    truth = np.concatenate([case.topological for case in cases])
-    scale, shift = platt_scaling(logits, truth)
-    strangeness = [case.prediction.strangeness for case in cases]
-    likeliest = [(case, case.prediction.logit.argmax()) for case in cases]
-    gapped = [(case, row) for case, row in likeliest if case.topological[row]]
-    fitted = Calibration(
-        scale,
-        shift,
-        interval_margins(
-            [c.prediction.gap[row] for c, row in gapped], [c.gap[row] for c, row in gapped]
-        ),
-        interval_margins([case.prediction.sigma for case in cases], [case.sigma for case in cases]),
-        float(np.quantile(strangeness, 1 - _REFUSED)),
+def calibrate(cases: Sequence[Case], bred: Sequence[Case], may_decide: bool) -> Calibration:
+    """From uncalibrated `cases` of one kind of input. The worst group sets each limit.
+
+    The `bred` ones are a further group, which has no say in the probabilities.
+    """
+    fitted = Calibration.fitted(
+        np.concatenate([case.prediction.logit for case in cases]),
+        np.concatenate([case.topological for case in cases]),
+        [case.prediction.sigma for case in cases],
+        [case.sigma for case in cases],
+        [case.prediction.strangeness for case in cases],
+        _REFUSED,
     )
-    imitators = [case for case in cases if case.is_imitator]
-    if not may_decide or len(imitators) < _FEWEST_IMITATORS:
-        return fitted
-    return replace(fitted, verdict_logit=_verdict_logit(imitators, fitted))
+    cases = [*cases, *(case._replace(groups=("bred",)) for case in bred)]
+    cases = [case._replace(prediction=case.prediction.corrected(fitted)) for case in cases]
+    imitators, threshold = [case for case in cases if case.is_imitator], None
+    if may_decide and len(imitators) >= _FEWEST_IMITATORS:
+        groups = _groups(imitators, _FEWEST_FOR_RATE)
+        held = ([held_logit(c.field, c.prediction.logit) for c in group] for group in groups)
+        threshold = max(logit(CONFIDENT), *(np.quantile(each, 1 - _FALSE_ALARMS) for each in held))
+    claims = [case for case in cases if runs(case.field, case.prediction.logit > (threshold or 0))]
+    gaps = ([case.likeliest_gap for case in group] for group in _groups(claims, _FEWEST_FOR_GAP))
+    margins = [interval_margins(*zip(*each, strict=True)) for each in gaps if each] or [(0, 0)]
+    peaks = [case.prediction.logit.max() for case in claims if case.hides_level]
+    return replace(
+        fitted,
+        gap_margins=np.max(margins, axis=0).tolist(),
+        verdict_logit=threshold,
+        sure_logit=float(np.quantile(peaks, 0.9)) if peaks else None,
+    )
 
 
-def _verdict_logit(imitators: Sequence[Case], fitted: Calibration) -> float:
-    """High enough for the most deceptive family, at weak disorder and at strong."""
-    held = np.array([held_logit(c.field, fitted.apply(c.prediction).logit) for c in imitators])
-    families = np.array([case.family for case in imitators])
-    is_weak = np.array([case.sigma <= np.log(WEAK_SIGMA) for case in imitators])
-    groups = [families == family for family in np.unique(families)]
-    halves = [group & half for group in groups for half in (is_weak, ~is_weak)]
-    groups += [half for half in halves if half.sum() >= _FEWEST_IN_GROUP]
-    return max(
-        float(logit(CONFIDENT)), *(float(np.quantile(held[g], 1 - _FALSE_ALARMS)) for g in groups)
-    )
+def _groups(cases: Sequence[Case], fewest: int) -> list[Sequence[Case]]:
+    """All the cases, and each group of them that has the `fewest` or more."""
+    members = defaultdict(list)
+    for case in cases:
+        for name in case.groups:
+            members[name].append(case)
+    return [cases, *(group for group in members.values() if len(group) >= fewest)]

@@ -1,128 +1,187 @@
 """From simulated devices to a calibrated and tested map model."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from majofast.errors import InputError
+from majofast.inference.instrument import Random
 from majofast.inference.maps import instrument
-from majofast.inference.maps.calibration import WEAK_SIGMA, Case, calibrate, runs
+from majofast.inference.maps.calibration import Case, calibrate, runs
 from majofast.inference.maps.decision import decide
 from majofast.inference.maps.gallery import Gallery
 from majofast.inference.maps.model import MapClassifier, raw_prediction
 from majofast.inference.maps.network import MapNetwork
-from majofast.inference.maps.simulated import Devices
-from majofast.inference.maps.training import train, truth_of
+from majofast.inference.maps.profiles import FAMILIES
+from majofast.inference.maps.search import GENERATIONS, careful_scan, search
+from majofast.inference.maps.simulated import Device, World
+from majofast.inference.maps.training import (
+    Measurements,
+    is_deceptive,
+    loss,
+    now_and_then_severed,
+    targets,
+)
 from majofast.inference.maps.view import INPUTS, Scan
-from majofast.inference.maps.world import FAMILIES
-from majofast.inference.scores import calibration_error, probability_scores, share
+from majofast.inference.scores import Outcome, score_outcomes, share
 from majofast.learn.torch_state import seeded
-from majofast.learn.training import TrainingSchedule
-from majofast.support.progress import Progress
+from majofast.learn.training import TrainingSchedule, fit
+from majofast.support.progress import tracked
 
-_MOST_CALIBRATION, _MOST_TEST, _MOST_VALIDATION = 6500, 2000, 3000
+_MOST_CALIBRATION, _MOST_TEST, _MOST_VALIDATION = 7000, 2000, 2500
+# Each round's share of the budget, and of the first learning rate. A search follows each.
+_ROUNDS = ((0.7, 1), (0.15, 0.35), (0.15, 0.25))
+_DEVICES_PER_CHILD, _REPEATS = 56, 4
+_WEAK_SIGMA = 0.9  # meV
 
 
 def fit_map_classifier(
-    devices: Devices,
+    world: World,
+    devices: Sequence[Device],
     *,
     epochs: float | None = None,
     core_minutes: float | None = None,
     start: MapClassifier | None = None,
     seed: int = 0,
-    checkpoint: Path | None = None,
+    checkpoint: Callable[[int], Path | None] = lambda _: None,
     origin: Mapping[str, Any] | None = None,
 ) -> MapClassifier:
-    """Train on most `devices`, from any `start`. Calibrate and test on the others."""
-    if not 0.01 < np.concatenate([sweep.topological for sweep in devices.sweeps]).mean() < 0.99:
+    """Train on most `devices` and on those that fool it. Calibrate and test on the others."""
+    if not 0.01 < np.mean([device.topological for device in devices]) < 0.99:
         raise InputError(
             "a classifier needs both phases, but under 1% of these wires' fields are topological "
-            "with a gap. Let zeeman run well past sqrt(mu² + delta²), and length past 1.5 decay "
+            "with a gap. Let zeeman run well past sqrt(mu² + delta²), and length past two decay "
             "lengths."
         )
     random = np.random.default_rng(seed)
     counts = [min(len(devices) // 5, _MOST_CALIBRATION), min(len(devices) // 10, _MOST_TEST)]
-    held, test, training = map(
-        devices.some, np.split(random.permutation(len(devices)), np.cumsum(counts))
+    held, test, training = (
+        [devices[number] for number in numbers]
+        for numbers in np.split(random.permutation(len(devices)), np.cumsum(counts))
     )
     with seeded(seed):
         network = MapNetwork() if start is None else copy.deepcopy(start.network)
-    rate = 4e-3 if start is None else 5e-4
-    schedule = TrainingSchedule(epochs, core_minutes, rate, weight_decay=0.04, optimizer="muon")
-    validation = held.some(np.arange(min(len(held), _MOST_VALIDATION)))
-    history = train(network, training, validation, schedule, seed, checkpoint, origin or {})
+    rate, size = 5e-3 if start is None else 6e-4, -(-len(training) // _DEVICES_PER_CHILD)
+    hard, found, histories = list(filter(is_deceptive, training)), list[Device](), []
+    for number, (part, slower) in enumerate(_ROUNDS):
+        if number:
+            found += chain(*search(network, world, training, size, random))
+            # Always as many, so that this round's checkpoint fits when a run is resumed.
+            hard = list(islice(cycle(found), _REPEATS * number * GENERATIONS * size))
+        passes, minutes = (each and part * each for each in (epochs, core_minutes))
+        history = fit(
+            network,
+            Measurements(training + hard),
+            loss,
+            TrainingSchedule(passes, minutes, slower * rate, weight_decay=0.06, optimizer="muon"),
+            validation=Measurements(held[:_MOST_VALIDATION]),
+            seed=(seed + number) % 2**63,
+            bfloat16=True,
+            progress=f"Training on maps, round {number + 1} of {len(_ROUNDS)}",
+            checkpoint=checkpoint(number),
+            identity=origin,
+        )
+        histories.append(asdict(history))
+    record = {"training_devices": len(training), "history": _joined(histories)}
+    model = MapClassifier(
+        network, {}, Gallery.of(world, devices, random), {**(origin or {}), **record}
+    )
+    first, *_, last = search(network, world, held, -(-size // 3), random)
+    return _calibrated(model, held, first, last, test, np.random.default_rng([seed, 1]))
 
+
+def _calibrated(
+    model: MapClassifier,
+    held: list[Device],
+    bred: Sequence[Device],
+    optimised: Sequence[Device],
+    test: Sequence[Device],
+    random: Random,
+) -> MapClassifier:
+    """With its calibrations, and its scores on the `test` devices and on the `optimised` ones."""
     calibrations = {}
-    with Progress("Calibrating") as bar:
-        for number, evidence in enumerate(INPUTS):
-            # A threshold for the verdict needs many imitators, so each is measured twice.
-            may_decide = evidence == "nonlocal"
-            cases = [
-                Case(raw_prediction(network, scan), *truth)
-                for _ in range(2 if may_decide else 1)
-                for scan, truth in _measured(held, evidence, random)
-            ]
-            calibrations[evidence] = calibrate(cases, may_decide)
-            bar.reach((number + 1) / len(INPUTS))
-    model = MapClassifier(network, calibrations, Gallery.of(devices, random))
-    scores = {evidence: score(model, test, evidence, random) for evidence in INPUTS}
-    record = {"training_devices": len(training), "history": asdict(history), "test": scores}
-    return replace(model, origin={**(origin or {}), **record})
+    for evidence in tracked(INPUTS, "Calibrating"):
+        may_decide = evidence == "nonlocal"
+        measured = _measured(held if may_decide else held[:_MOST_VALIDATION], evidence, random)
+        # The world's imitators are mostly harmless. Those that the search has bred are not.
+        worst = _measured(2 * list(bred) if may_decide else [], evidence, random)
+        cases, hard = (
+            [Case(raw_prediction(model.network, scan), *known) for scan, known in each]
+            for each in (measured, worst)
+        )
+        calibrations[evidence] = calibrate(cases, hard, may_decide)
+    model = replace(model, calibrations=calibrations)
+    fooled = [bool(decide(careful_scan(d, random), model).windows) for d in optimised]
+    record = {
+        "last_search": _counts(
+            [(FAMILIES[d.family], f) for d, f in zip(optimised, fooled, strict=True)]
+        ),
+        "test": {evidence: score(model, test, evidence, random) for evidence in INPUTS},
+    }
+    return replace(model, origin={**model.origin, **record})
+
+
+def _joined(histories: list[dict[str, Any]]) -> dict[str, Any]:
+    """The rounds as one training, with the epoch at which each loss was taken."""
+    ends = [0.0]
+    for epochs in (history["epochs"] for history in histories):
+        ends += (ends[-1] + np.append(np.arange(1, epochs), epochs)).tolist()
+    first, *others = histories
+    return {k: sum((one[k] for one in others), first[k]) for k in first} | {"at": ends[1:]}
 
 
 def _measured(
-    devices: Devices, evidence: str, random: np.random.Generator
+    devices: Sequence[Device], evidence: str, random: Random
 ) -> Iterator[tuple[Scan, tuple[Any, ...]]]:
     """Each device through an instrument, with what a `Case` holds beside the prediction."""
-    for number in range(len(devices)):
-        device = devices[number]
-        rows = instrument.choose_fields(len(device.zeeman), instrument.field_count(random), random)
-        scan = instrument.measure(device, rows, random, evidence)
-        truth = truth_of(device, rows, scan)
-        known = device.topological[rows], truth.level, truth.gap, float(truth.sigma)
-        yield scan, (scan.field, device.family, *known)
+    for device in (now_and_then_severed(device, random) for device in devices):
+        (rows,) = instrument.sweeps(1, instrument.field_count(random), random)
+        groups = [family := FAMILIES[device.family]]
+        # Poor instruments and strong disorder fool no one, and must not hide those that do.
+        if is_careful := evidence == "nonlocal" and random.random() < 0.6:
+            rows = np.arange(random.integers(36, len(device.zeeman) + 1))
+            groups += [f"{family}, at its best"] * bool(device.sigma <= _WEAK_SIGMA)
+        elif rows[0] > rows[-1] / 4 or np.diff(rows).max() > rows[-1] / 8:
+            groups.append("fields missing")
+        groups += ["may hide a level"] * bool(is_deceptive(device))
+        scan = instrument.measure(device, rows, random, evidence, is_careful)
+        yield scan, (scan.field, tuple(groups), *targets(device, rows, scan))
+
+
+def _counts(flags: Sequence[tuple[str, bool]]) -> dict[str, list[int]]:
+    """For each name, how many of its flags are set, and how many it has."""
+    named = defaultdict(list)
+    for name, flag in flags:
+        named[name].append(flag)
+    return {name: [sum(own), len(own)] for name, own in sorted(named.items())}
 
 
 def score(
-    model: MapClassifier, devices: Devices, evidence: str, random: np.random.Generator
+    model: MapClassifier, devices: Sequence[Device], evidence: str, random: Random
 ) -> dict[str, Any]:
     """How well the answers that users would get agree with the truth."""
-    cases, refusals, found = [], [], []
-    false_alarms: dict[str, list[bool]] = {}
+    outcomes, found, false_alarms, gaps = [], [], [], []
     for scan, known in _measured(devices, evidence, random):
-        decision = decide(scan, model)
-        case = Case(decision.prediction or model.predict(scan), *known)
-        cases.append(case)
-        refusals.append(decision.refusal is not None)
+        prediction, refusal, windows, _ = decide(scan, model)
+        case = Case(prediction or model.predict(scan), *known)
+        if not refusal:
+            sigmas = np.exp(case.prediction.sigma), np.exp(case.sigma)
+            outcomes.append(Outcome(case.prediction.p_topological, case.topological, *sigmas))
         if runs(case.field, case.topological):
-            found.append(bool(decision.windows))
+            found.append(bool(windows))
         elif case.is_imitator:
-            false_alarms.setdefault(FAMILIES[case.family], []).append(bool(decision.windows))
-
-    p = np.concatenate([case.prediction.p_topological for case in cases])
-    truth = np.concatenate([case.topological for case in cases])
-    is_weak = np.concatenate([np.full(len(c.field), c.sigma <= np.log(WEAK_SIGMA)) for c in cases])
-    likeliest = [(case, case.prediction.logit.argmax()) for case in cases]
-    gaps = [(c.prediction.gap[row], c.gap[row]) for c, row in likeliest if c.topological[row]]
+            false_alarms.append((case.groups[0], bool(windows)))
+        if windows or (evidence != "nonlocal" and case.prediction.logit.max() > 0):
+            gaps.append(case.likeliest_gap)
     return {
-        "devices": len(cases),
-        "refused": share(refusals),
-        "verdicts": {
-            "found": share(found),
-            "false_alarms": {name: [sum(each), len(each)] for name, each in false_alarms.items()},
-        },
-        **probability_scores(p, truth),
-        "calibration_by_disorder": {
-            name: calibration_error(p[chosen], truth[chosen])
-            for name, chosen in (("weak", is_weak), ("strong", ~is_weak))
-            if chosen.any()
-        },
-        "sigma_coverage": share(
-            [c.prediction.sigma[0] <= c.sigma <= c.prediction.sigma[2] for c in cases]
-        ),
+        "devices": len(devices),
+        "verdicts": {"found": share(found), "false_alarms": _counts(false_alarms)},
+        **score_outcomes(outcomes, len(devices)),
         "gap_coverage": share([low <= true <= high for (low, _, high), true in gaps]),
     }

@@ -4,25 +4,24 @@ A model keeps a thumbnail and the settings of each, and simulates again those th
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+import xarray as xr
 
 from majofast.errors import InputError
-from majofast.inference.maps import instrument
-from majofast.inference.maps.simulated import Devices, white_sigma
+from majofast.inference.maps.profiles import FAMILIES, with_bumps
+from majofast.inference.maps.simulated import Bare, Device, World, warmed, white_sigma
 from majofast.inference.maps.view import BINS, CHANNELS, Scan, view
 from majofast.observables.levels import fermion_parity
-from majofast.observables.transport import BOLTZMANN, conductance
+from majofast.observables.transport import BOLTZMANN
 from majofast.sweep import SweepConfig
 from majofast.sweep.grid import Grid
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-MOST_DEVICES = 8000
+MOST_DEVICES = 5000
 _FIELDS, _BINS = 12, 8
 _WEIGHTS = np.array([1, 0.3, 1, 0.3])
 _LENGTH_WEIGHT = 0.05
@@ -47,20 +46,20 @@ class Neighbour:
     likeness: float
     zeeman: np.ndarray
     topological: np.ndarray
-    _grid: Grid
-    _row: int
+    _bare: Bare
+    _bumps: np.ndarray
     _window: float
     _is_mirrored: bool
 
     @property
     def settings(self) -> dict[str, Any]:
-        """All its settings, by their names in a sweep."""
-        return dict(self._grid.row_settings(np.array([self._row]))[0])
+        """The settings of its bare wire, by their names in a sweep. Its profiles come on top."""
+        return dict(self._bare.settings)
 
     @property
     def can_be_simulated(self) -> bool:
         """A stored model may hold strips with too few subbands, which the solvers refuse."""
-        wire, _, potential = self._grid.device(self._row)
+        wire, potential = with_bumps(self._bare.wire, self._bare.potential, self._bumps)
         try:
             fermion_parity(wire, self.zeeman[-1], potential)
         except InputError:
@@ -70,38 +69,33 @@ class Neighbour:
     def to_dict(self) -> dict[str, Any]:
         """What tells it from the others, in JSON types."""
         row = self.settings
-        sigma = white_sigma(row["sigma"], row["spacing"], row["correlation_length"])
         return {
             "family": self.family,
             "likeness": self.likeness,
             "topological_share": float(self.topological.mean()),
             **{name: row[name] for name in ("length", "mu", "delta", "parent_gap", "subbands")},
-            "sigma": float(sigma),
+            "sigma": white_sigma(row),
         }
 
-    def maps(self) -> "xr.Dataset":
+    def maps(self) -> xr.Dataset:
         """Simulate its four conductances over (zeeman, bias), at 30 mK and free of noise."""
-        (wire, leads, potential), row = self._grid.device(self._row), self.settings
-        energies, bias = np.array(self._grid.config.bias), np.linspace(-1, 1, 121) * self._window
-        settings = {name: row[name] for name in ("temperature", "dissipation")}
-        cold = conductance(wire, self.zeeman, potential, bias=energies, leads=leads, **settings)
-        thermal = 0 if row["temperature"] else BOLTZMANN * _SHOWN_KELVIN
+        bare, bias = self._bare, np.linspace(-1, 1, 121) * self._window
+        cold = bare.maps(*with_bumps(bare.wire, bare.potential, self._bumps))[:, : len(self.zeeman)]
+        thermal = 0 if bare.settings["temperature"] else BOLTZMANN * _SHOWN_KELVIN
+        warm = warmed(cold, np.array(bare.config.bias), bias, thermal)
         names = CHANNELS[2:] + CHANNELS[:2] if self._is_mirrored else CHANNELS
-        warm = {
-            shown: (cold[name].dims, instrument.warmed(cold[name].values, energies, bias, thermal))
-            for shown, name in zip(CHANNELS, names, strict=True)
-        }
-        return cold.drop_dims("bias").assign_coords(bias=bias).assign(warm)
+        maps = {name: (("zeeman", "bias"), g) for name, g in zip(names, warm, strict=True)}
+        return xr.Dataset(maps, {"zeeman": self.zeeman, "bias": bias})
 
 
 @dataclass(frozen=True)
 class Gallery:
-    """`sweeps` holds each sweep's family and settings as JSON. The arrays have a row per device.
+    """`sweeps` holds each part's name and settings as JSON. The arrays have a row per device.
 
-    `places` holds its sweep, its row, and its first and last field. `phases` is packed into bits.
+    `places` holds its part, its row, and its first and last field. `phases` is packed into bits.
     """
 
-    ARRAYS: ClassVar = ("thumbnails", "places", "windows", "lengths", "phases")
+    ARRAYS: ClassVar = ("thumbnails", "places", "windows", "lengths", "phases", "families", "bumps")
 
     sweeps: tuple[str, ...]
     thumbnails: np.ndarray
@@ -109,28 +103,25 @@ class Gallery:
     windows: np.ndarray
     lengths: np.ndarray
     phases: np.ndarray
+    families: np.ndarray
+    bumps: np.ndarray
 
     @classmethod
-    def of(cls, devices: Devices, random: np.random.Generator) -> "Gallery":
+    def of(cls, world: World, devices: Sequence[Device], random: np.random.Generator) -> "Gallery":
         """Some of the `devices`, each over a range of field and bias that a lab might choose."""
         entries = []
         for number in random.permutation(len(devices))[:MOST_DEVICES]:
-            device, (sweep, row) = devices[number], devices.places[number]
+            device = devices[number]
             fields = len(device.zeeman)
-            rows = np.arange(min(fields, int(random.integers(fields // 3, 3 * fields // 2))))
-            window = device.bias[-1] * random.uniform(0.55, 1)
+            rows = np.arange(min(fields, int(random.integers(fields // 2, 3 * fields // 2))))
+            window = device.reach * random.uniform(0.55, 1)
             thermal = 0 if device.temperature else BOLTZMANN * _SHOWN_KELVIN
-            maps = instrument.warmed(
-                device.conductances[:, rows], device.bias, device.bias, thermal
-            )
+            maps = warmed(device.conductances(rows), device.bias, device.bias, thermal)
             picture = _thumbnail(Scan(device.zeeman[rows], device.bias, maps, window))
-            place = sweep, devices.sweeps[sweep].rows[row], rows[0], rows[-1]
-            phases = np.packbits(device.topological)
-            entries.append((picture, np.array(place, np.int32), window, device.length, phases))
-        parts = (sweep.part for sweep in devices.sweeps)
-        sweeps = tuple(
-            json.dumps([part.family, part.settings], separators=(",", ":")) for part in parts
-        )
+            place = np.array([device.part, device.row, rows[0], rows[-1]], np.int32)
+            kind = np.packbits(device.topological), device.family, device.bumps.astype(np.float16)
+            entries.append((picture, place, window, device.length, *kind))
+        sweeps = tuple(json.dumps(part, separators=(",", ":")) for part in world.parts)
         return cls(sweeps, *map(np.stack, zip(*entries, strict=True)))
 
     def nearest(self, scan: Scan, count: int = 3) -> tuple[Neighbour, ...]:
@@ -149,13 +140,14 @@ class Gallery:
         return tuple(islice((one for one in found if one.can_be_simulated), count))
 
     def _neighbour(self, number: int, likeness: float, is_mirrored: bool) -> Neighbour:
-        sweep, row, first, last = self.places[number].tolist()
-        family, settings = json.loads(self.sweeps[sweep])
+        sweep, row, _, last = self.places[number].tolist()
+        family, settings = FAMILIES[self.families[number]], json.loads(self.sweeps[sweep])[1]
         # A loaded file names no other file to read.
         grid = Grid(SweepConfig(**settings | {"potentials": None}))
-        fields = slice(first, last + 1)
+        fields = slice(last + 1)
         zeeman, phases = np.array(grid.config.zeeman), np.unpackbits(self.phases[number]) > 0
-        hidden = grid, row, float(self.windows[number]), bool(is_mirrored)
+        bare, bumps = Bare(grid, sweep, *grid.row_settings(np.array([row]))), self.bumps[number]
+        hidden = bare, bumps.astype(np.float32), float(self.windows[number]), bool(is_mirrored)
         return Neighbour(family, float(likeness), zeeman[fields], phases[fields], *hidden)
 
 

@@ -1,21 +1,23 @@
 """A laboratory: what it measures of a simulated device, and how it spoils that."""
 
+import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.signal import lfilter
 
-from majofast.inference.maps.simulated import Device
+from majofast.inference.instrument import Random, between, choose_fields
+from majofast.inference.maps.profiles import FAMILIES
+from majofast.inference.maps.simulated import Device, warmed
 from majofast.inference.maps.view import INPUTS, MAX_FIELDS, MIN_FIELDS, Scan
 from majofast.measured.units import KLITZING
 from majofast.observables.transport import BOLTZMANN
 
-Random = np.random.Generator
-
 # Which of the four conductances are measured, and how often. The first three are the `INPUTS`.
 _WIRINGS = np.array([[1, 0, 0, 0], [1, 0, 1, 0], [1, 1, 1, 1], [1, 1, 1, 0], [1, 1, 0, 0]], bool)
-_WIRING_SHARES = (0.18, 0.2, 0.55, 0.05, 0.02)
+_WIRING_SHARES = (0.13, 0.1, 0.71, 0.05, 0.01)
 _FORGERIES = {
     "fields shuffled": 0.22,
     "fields reversed": 0.12,
@@ -30,96 +32,120 @@ _FORGERIES = {
 
 def field_count(random: Random) -> int:
     """How many fields a measurement has. Any with more is cut down to the most."""
-    return int(min(MAX_FIELDS, random.triangular(MIN_FIELDS, 50, 62)))
+    return int(min(MAX_FIELDS, random.triangular(MIN_FIELDS, 41, 56)))
 
 
-def choose_fields(simulated: int, count: int, random: Random) -> np.ndarray:
-    """Rows for a sweep that may stop early, and now and then starts late."""
-    spare = simulated - count
-    span = count - 1 + int(spare * np.clip(random.uniform(-0.8, 1.4), 0, 1))
-    start = random.integers(simulated - span) if random.random() < 0.15 else 0
-    return np.rint(np.linspace(start, start + span, count)).astype(int)
+def sweeps(devices: int, count: int, random: Random) -> np.ndarray:
+    """For so many devices, the rows of sweeps that may start late, skip fields or stop early."""
+    return choose_fields(MAX_FIELDS, devices, count, random, latest=0.8, skip=60)
 
 
-def measure(device: Device, rows: np.ndarray, random: Random, evidence: str | None = None) -> Scan:
-    """The device at these fields, through an instrument drawn at random.
-
-    `evidence` is one of the `INPUTS`, and by default drawn too.
-    """
-    window = device.bias[-1] * min(0.97, random.triangular(0.3, 0.85, 1.2))
-    points = int(_between(35, 170, random))
-    bias = np.linspace(-window, window, points)
-    g = _probed(device, rows, bias, random)
-    if random.random() < 0.5:
-        g = g[[2, 3, 0, 1]]
-    is_ideal = random.random() < 0.12
-    if not is_ideal:
-        g = _spoilt(g, bias, random)
-    drawn = random.choice(len(_WIRINGS), p=_WIRING_SHARES)
-    wiring = _WIRINGS[drawn if evidence is None else INPUTS.index(evidence)]
-    g[~wiring] = np.nan
-    if not is_ideal and random.random() < 0.15:
-        _lose_parts(g, random)
-    if wiring[2] and random.random() < 0.5:
-        g = g[[2, 3, 0, 1]]
-    return Scan(
-        device.zeeman[rows],
-        bias,
-        g,
-        window,
-        zeeman_per_field=_between(0.8, 1.25, random) if random.random() < 0.6 else None,
-        length=device.length * _between(0.9, 1.1, random) if random.random() < 0.8 else None,
-        has_unit=random.random() < 0.6,
+def severed(device: Device) -> Device:
+    """Two copies of the device that do not touch. Each gives one end its local map."""
+    nothing = np.zeros_like(device.clearance)
+    return device._replace(
+        scales=device.scales * np.array([1, 0, 1, 0], np.float32),
+        family=FAMILIES.index("cut"),
+        clearance=nothing,
+        margin=nothing - 9,
+        gap=device.level,
     )
 
 
-def _between(low: float, high: float, random: Random) -> float:
-    return float(low * (high / low) ** random.random())
+def measure(
+    device: Device,
+    rows: np.ndarray,
+    random: Random,
+    evidence: str | None = None,
+    is_careful: bool = False,
+) -> Scan:
+    """The device at these fields, through an instrument drawn at random.
+
+    `evidence` is one of the `INPUTS`, and by default drawn too. A careful measurement is cold,
+    spans the gap, and has no fault but noise.
+    """
+    is_careful = is_careful or random.random() < 0.4
+    window = device.reach * min(0.97, random.triangular(0.6 if is_careful else 0.25, 0.95, 1.2))
+    bias = np.linspace(-window, window, int(between(41, 141, random)))
+    g = _probed(device, rows, bias, random, is_careful)
+    if random.random() < 0.5:
+        g = g[[2, 3, 0, 1]]
+    if not is_careful:
+        g = _spoilt(g, bias, random)
+    if random.random() < 0.92:
+        g = _noisy(g, random, is_careful)
+    drawn = random.choice(len(_WIRINGS), p=_WIRING_SHARES)
+    wiring = _WIRINGS[drawn if evidence is None else INPUTS.index(evidence)]
+    g[~wiring] = np.nan
+    if not is_careful and random.random() < 0.2:
+        _lose_parts(g, random)
+    if wiring[2] and random.random() < 0.5:
+        g = g[[2, 3, 0, 1]]
+
+    def stated(value: float, error: float, chance: float) -> float | None:
+        factor = error if is_careful or random.random() < 0.9 else 3
+        return value * between(1 / factor, factor, random) if random.random() < chance else None
+
+    known = stated(1, 1.25, 0.7), stated(device.length, 1.1, 0.8), random.random() < 0.7
+    return Scan(device.zeeman[rows], bias, g, window, *known)
 
 
-def _probed(device: Device, rows: np.ndarray, bias: np.ndarray, random: Random) -> np.ndarray:
+def _probed(
+    device: Device, rows: np.ndarray, bias: np.ndarray, random: Random, is_careful: bool
+) -> np.ndarray:
     """The maps at a temperature, with a lock-in's excitation and what is left of an offset."""
-    window = bias[-1]
-    kelvin = _between(0.02, 0.05 if random.random() < 0.7 else 0.3, random)
+    window, is_cold = bias[-1], is_careful or random.random() < 0.5
+    kelvin = between(0.015, 0.06 if is_cold else 0.3, random)
     thermal = 0 if device.temperature else min(BOLTZMANN * kelvin, window / 10)
-    blur = window * _between(0.004, 0.07, random) * (random.random() < 0.25)
+    blur = window * between(0.004, 0.07, random) * (not is_careful and random.random() < 0.35)
     offset = window * random.normal() * (0.004 if random.random() < 0.85 else 0.025)
-    energies = (bias + offset) * random.choice([-1, 1])
-    return warmed(device.conductances[:, rows], device.bias, energies, np.hypot(thermal, blur))
+    energies = (bias + offset) * (-1) ** random.integers(2)
+    return warmed(device.conductances(rows), device.bias, energies, np.hypot(thermal, blur))
 
 
-def warmed(maps: np.ndarray, energies: np.ndarray, bias: np.ndarray, thermal: float) -> np.ndarray:
-    """Maps over even `energies`, thermally averaged at each `bias` with kT = `thermal`."""
-    # Narrower than this, the window would not interpolate between the energies.
-    thermal = max(thermal, 0.22 * (energies[1] - energies[0]))
-    distance = np.abs(energies[:, None] - bias).astype(np.float32) / np.float32(thermal)
-    kernel = np.exp(-np.minimum(distance, 30))
-    kernel /= np.square(1 + kernel)
-    kernel /= kernel.sum(axis=0)
-    return (maps.reshape(-1, len(energies)) @ kernel).reshape(*maps.shape[:-1], -1)
+def _sizes(g: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.mean(np.square(g[::2]), axis=(1, 2))) + 1e-15
 
 
 def _spoilt(g: np.ndarray, bias: np.ndarray, random: Random) -> np.ndarray:
-    if random.random() < 0.12:
-        g = _behind_resistors(g, bias, _between(300, 6000, random) / KLITZING)
-    scales = np.sqrt(np.mean(np.square(g + np.float32(1e-15)), axis=(1, 2)))
+    if random.random() < 0.18:
+        g = _behind_resistors(g, bias, between(300, 6000, random) / KLITZING)
+    if random.random() < 0.45:
+        for end, size in zip((0, 2), _sizes(g), strict=True):
+            _add_background(g[end], size, random)
     if random.random() < 0.35:
-        for end in (0, 2):
-            _add_background(g[end], scales[end], random)
-    if random.random() < 0.25:
         _jump(g, random)
-    # Noise is the amplifier's, so an opaque end may drown in what an open one hardly shows.
-    ends = scales[::2] if random.random() < 0.7 else np.full(2, np.sqrt(scales[0] * scales[2]))
-    local = ends * _between(0.004, 0.25, random)
-    across = np.minimum(local.min(), 1.5 * scales[1::2].max()) * _between(0.03, 1, random)
-    sizes = np.array([local[0], across, local[1], across], np.float32)[:, None, None]
-    noise = random.standard_normal(g.shape, np.float32)
-    g += noise * (sizes + np.float32(random.uniform(-0.05, 0.04)).clip(0) * np.abs(g))
-    g += sizes * np.float32(random.normal(size=(4, 1, 1)) * random.choice([0, 0, 0.3, 2]))
-    if random.random() < 0.35:  # a lock-in, read every 0.7 to 3 time constants
-        memory = np.exp(-_between(0.7, 3, random))
+    if random.random() < 0.25:  # A shared line copies the local signal into the nonlocal one.
+        g[1::2] += np.float32(random.normal(0, between(0.002, 0.2, random), (2, 1, 1))) * g[::2]
+    return g
+
+
+def _noisy(g: np.ndarray, random: Random, is_careful: bool) -> np.ndarray:
+    """The noise never depends on the nonlocal signal, or it would tell whether there is one."""
+    ends = _sizes(g)
+    sizes = np.full((4, 1, 1), np.sqrt(ends.prod()) * between(3e-4, 0.035, random), np.float32)
+    noise = _white(g.shape, random)
+    if not is_careful:
+        sizes[::2, 0, 0] += ends * between(0.003, 0.25, random)
+        noise *= 1 + np.float32(random.uniform(-0.05, 0.04)).clip(0) * np.abs(g) / sizes
+        noise += np.float32(random.normal(size=(4, 1, 1)) * random.choice([0, 0.3, 3]))
+        noise.ravel()[random.integers(noise.size, size=random.choice([0, 0, 5, 50]))] *= 8
+    g += sizes * noise
+    if random.random() < 0.3:  # a lock-in, read every 0.7 to 3 time constants
+        memory = np.exp(-between(0.7, 3, random))
         g = lfilter([1 - memory], [1, -memory], g, zi=memory * g[..., :1])[0].astype(np.float32)
     return g
+
+
+def _white(shape: tuple[int, ...], random: Random) -> np.ndarray:
+    """A stretch of one long stream of noise, since fresh numbers would take a tenth of the time."""
+    start = random.integers(len(_stream()) - math.prod(shape))
+    return _stream()[start : start + math.prod(shape)].reshape(shape).copy()
+
+
+@cache
+def _stream() -> np.ndarray:
+    return np.random.default_rng(0).standard_normal(2**22, np.float32)
 
 
 def _behind_resistors(g: np.ndarray, bias: np.ndarray, resistance: float) -> np.ndarray:
@@ -142,7 +168,7 @@ def _add_background(g: np.ndarray, scale: float, random: Random) -> None:
     bias = np.linspace(-1, 1, g.shape[1], dtype=np.float32)
     rise = random.uniform(0, 0.4) + field ** random.uniform(0.7, 3)
     shape = random.uniform(0.2, 1) + random.uniform(0, 1) * np.abs(bias) ** random.uniform(1, 3)
-    g += scale * _between(0.05, 2.5, random) * rise * shape
+    g += scale * between(0.05, 2.5, random) * rise * shape
     drift = np.sin(random.uniform(1, 7) * field + random.uniform(0, 7)) * random.uniform(0, 0.5)
     g *= np.exp(drift + random.normal(0, 0.35) * np.tanh(bias * random.uniform(1, 4)))
 
@@ -153,9 +179,9 @@ def _jump(g: np.ndarray, random: Random) -> None:
     for end in (slice(0, 2), slice(2, 4)):
         gain = np.ones(rows * points, np.float32)
         for start in random.integers(gain.size, size=random.integers(4)):
-            gain[start:] *= _between(0.7, 1.4, random)
+            gain[start:] *= between(0.7, 1.4, random)
         for start in random.integers(gain.size, size=random.integers(6)):
-            gain[start : start + random.integers(1, 2 * points)] *= _between(0.7, 1.4, random)
+            gain[start : start + random.integers(1, 2 * points)] *= between(0.7, 1.4, random)
         g[end] *= gain.reshape(rows, points)
 
 
@@ -196,13 +222,13 @@ def forge(scan: Scan, random: Random) -> Scan:
         )
         forged = g[:, along][:, :, across].transpose(0, 2, 1)
     else:
-        forged = _noise(g.shape, kind == "smooth noise", random) * _between(1e-3, 1, random)
+        forged = _noise(g.shape, kind == "smooth noise", random) * between(1e-3, 1, random)
     forged = np.where(scan.measured[:, None, None], np.nan_to_num(forged), np.nan)
     return replace(scan, conductances=forged.astype(np.float32))
 
 
 def _noise(shape: tuple[int, ...], is_smooth: bool, random: Random) -> np.ndarray:
-    noise = random.standard_normal(shape, np.float32)
-    widths = [size * _between(0.005, 0.06, random) * is_smooth for size in shape[1:]]
+    noise = _white(shape, random)
+    widths = [size * between(0.005, 0.06, random) * is_smooth for size in shape[1:]]
     noise = gaussian_filter(noise, (0, *widths))
-    return noise / noise.std() + random.choice([0, 1, 1]) * _between(1, 30, random)
+    return noise / noise.std() + random.choice([0, 1, 1]) * between(1, 30, random)

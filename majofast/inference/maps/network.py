@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from majofast.inference.calibration import QUANTILES
+from majofast.inference.maps.profiles import FAMILIES
 from majofast.inference.maps.view import BINS, CONDITIONS, PLANES
-from majofast.inference.maps.world import FAMILIES
 from majofast.learn.layers import Attention, Residual
 
 

@@ -1,111 +1,88 @@
-"""Training the map network on devices that are measured anew in every epoch."""
+"""What the map network learns from: devices that are measured anew in every epoch."""
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
+from majofast.inference.instrument import Random
 from majofast.inference.maps import instrument
 from majofast.inference.maps.calibration import ZERO_LEVEL
-from majofast.inference.maps.network import MapNetwork
-from majofast.inference.maps.simulated import Device, Devices
+from majofast.inference.maps.profiles import FAMILIES
+from majofast.inference.maps.simulated import Device
 from majofast.inference.maps.view import Scan, view
 from majofast.inference.network import pinball_loss
-from majofast.learn.training import Batch, History, TrainingSchedule, fit
+from majofast.learn.training import Batch
 
-BATCH = 48
+BATCH = 96
 WEAKEST_SIGMA = 0.05  # meV; weaker disorder leaves no trace
-_FORGED_SHARE = 0.07
-# Costly families are rare among the simulations, so an epoch shows their devices more than once.
-_REPEATS = {"subbands": 2}
+_FORGED_SHARE, _SEVERED_SHARE = 0.04, 0.04
+# Divided wires are the ones that deceive, so their errors count for more, and a claim for less.
+_FIRST_DIVIDED, _DIVIDED_WEIGHTS = FAMILIES.index("cut"), (1.3, 0.5)
 
 
-class Truth(NamedTuple):
-    """The targets, in the units of the network's `Outputs`."""
-
-    topological: np.ndarray
-    margin: np.ndarray
-    level: np.ndarray
-    gap: np.ndarray
-    family: np.ndarray
-    sigma: np.ndarray
+def targets(device: Device, rows: np.ndarray, scan: Scan) -> tuple[np.ndarray, ...]:
+    """The phase, the two lowest levels and the disorder, in the units of the network."""
+    levels = np.array([device.level[rows], device.gap[rows]]) / np.float32(scan.window)
+    sigma = np.log(max(device.sigma, WEAKEST_SIGMA), dtype=np.float32)
+    return device.topological[rows], *np.sqrt(np.minimum(levels, 1)), sigma
 
 
-def truth_of(device: Device, rows: np.ndarray, scan: Scan) -> Truth:
-    level, gap = (np.sqrt(each[rows].clip(0, scan.window) / scan.window) for each in device[-2:])
-    return Truth(
-        device.topological[rows].astype(np.float32),
-        np.tanh(device.margin[rows] / 4).astype(np.float32),
-        level.astype(np.float32),
-        gap.astype(np.float32),
-        np.full(len(rows), device.family),
-        np.log(np.float32(max(device.sigma, WEAKEST_SIGMA))),
-    )
+def now_and_then_severed(device: Device, random: Random) -> Device:
+    """Local maps can never show a bulk, and severed devices teach the network just that."""
+    return instrument.severed(device) if random.random() < _SEVERED_SHARE else device
+
+
+def is_deceptive(device: Device) -> bool:
+    """Whether it is divided, and has a trivial zero mode at many fields."""
+    is_trivial_mode = (device.level < ZERO_LEVEL * device.reach) & ~device.topological
+    return device.family >= _FIRST_DIVIDED and is_trivial_mode.mean() > 0.25
 
 
 class Measurements:
     """Batches of views with their truth, and whether each was forged."""
 
-    def __init__(self, devices: Devices) -> None:
-        repeats = [_REPEATS.get(family, 1) for family in devices.families]
-        self.devices = devices.some(np.arange(len(devices)).repeat(repeats))
+    def __init__(self, devices: Sequence[Device]) -> None:
+        self.devices = devices
 
     def __len__(self) -> int:
         return -(-len(self.devices) // BATCH)
 
-    def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
+    def epoch(self, random: Random) -> Iterator[Batch]:
         for numbers in np.array_split(random.permutation(len(self.devices)), len(self)):
-            count = instrument.field_count(random)
-            examples = [_example(self.devices[number], count, random) for number in numbers]
+            sweeps = instrument.sweeps(len(numbers), instrument.field_count(random), random)
+            pairs = zip(numbers, sweeps, strict=True)
+            examples = [_example(self.devices[number], rows, random) for number, rows in pairs]
             yield [np.stack(arrays) for arrays in zip(*examples, strict=True)]
 
 
-def _example(device: Device, fields: int, random: np.random.Generator) -> tuple[Any, ...]:
-    rows = instrument.choose_fields(len(device.zeeman), fields, random)
+def _example(device: Device, rows: np.ndarray, random: Random) -> tuple[Any, ...]:
+    device = now_and_then_severed(device, random)
     scan = instrument.measure(device, rows, random)
     is_forged = random.random() < _FORGED_SHARE
     seen = view(instrument.forge(scan, random) if is_forged else scan)
-    return *seen, np.float32(is_forged), *truth_of(device, rows, scan)
+    hints = np.tanh(device.margin[rows] / 2), np.full(len(rows), device.family)
+    return *seen, np.float32(is_forged), *hints, *targets(device, rows, scan)
 
 
-def train(
-    network: MapNetwork,
-    training: Devices,
-    validation: Devices,
-    schedule: TrainingSchedule,
-    seed: int,
-    checkpoint: Path | None,
-    identity: Mapping[str, Any],
-) -> History:
-    return fit(
-        network,
-        Measurements(training),
-        _loss,
-        schedule,
-        validation=Measurements(validation),
-        seed=seed,
-        bfloat16=True,
-        progress="Training on maps",
-        checkpoint=checkpoint,
-        identity=identity,
-    )
-
-
-def _loss(network: nn.Module, *batch: Tensor) -> Tensor:
-    image, conditions, log_window, forged, topological, margin, level, gap, family, sigma = batch
-    found = network(image, conditions, log_window)
+def loss(network: nn.Module, *batch: Tensor) -> Tensor:
+    image, conditions, log_window, forged, margin, family, phases, level, gap, sigma = batch
+    found, topological = network(image, conditions, log_window), phases.float()
     entropy = functional.binary_cross_entropy_with_logits
     is_trivial_mode = (1 - topological) * (level < ZERO_LEVEL**0.5)
     families = functional.cross_entropy(found.family.transpose(1, 2), family, reduction="none")
+    # The gap must be right wherever the network believes in one, and not only where there is one.
+    belief = found.topological.detach().sigmoid()
+    trivial, true = _DIVIDED_WEIGHTS
+    weight = (trivial + (true - trivial) * topological).where(family >= _FIRST_DIVIDED, 1)
     per_field = (
-        entropy(found.topological, topological, reduction="none")
-        + 0.3 * (found.margin - margin).square()
+        entropy(found.topological, topological, weight, reduction="none")
+        + 0.15 * (found.margin - margin).square()
         + 0.5 * (found.level - level).square()
-        + pinball_loss(found.gap, gap) * (0.15 + 3 * topological)
+        + pinball_loss(found.gap, gap) * (0.6 + 3 * belief)
         + 0.06 * families * is_trivial_mode
     )
-    per_map = per_field.mean(1) + 0.12 * pinball_loss(found.sigma, sigma)
+    per_map = per_field.mean(1) + 0.08 * pinball_loss(found.sigma, sigma)
     return (per_map * (1 - forged)).mean() + 0.25 * entropy(found.forged, forged)

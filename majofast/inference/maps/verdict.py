@@ -8,14 +8,14 @@ from scipy.special import softmax
 
 from majofast.errors import InputError
 from majofast.inference.answer import Phase
-from majofast.inference.maps.advice import MAJORANA, along_gate, doubt
+from majofast.inference.maps.advice import MAJORANA, doubt
 from majofast.inference.maps.answers import GateClassification, MapClassification
 from majofast.inference.maps.calibration import Prediction, runs
-from majofast.inference.maps.decision import decide, skipped_closing
+from majofast.inference.maps.decision import decide
 from majofast.inference.maps.model import MapClassifier
 from majofast.inference.maps.preparation import field_axis, nearest_rows, scan_of
+from majofast.inference.maps.profiles import FAMILIES
 from majofast.inference.maps.view import Scan
-from majofast.inference.maps.world import FAMILIES
 from majofast.inference.protocol import gap_protocol
 from majofast.inference.zero_modes import inside, widest
 from majofast.measured.data import forward_fields
@@ -48,10 +48,9 @@ def classify_maps(
         for number, value in enumerate(maps.gate.values):
             try:
                 inspection = inspect_maps(maps.isel(gate=number, drop=True))
-                answer = classify_inspected(inspection, length, model)
+                answers.append(classify_inspected(inspection, length, model))
             except InputError as error:
                 raise InputError(f"at {name} = {value:g}, ", error) from None
-            answers.append(replace(answer, next_measurement=along_gate(answer.next_measurement)))
             bar.reach((number + 1) / maps.sizes["gate"])
     label = f"{name} ({unit})" if unit else name
     try:
@@ -81,7 +80,7 @@ def classify_inspected(
     )
     if flat := [name for name in inspection.ends if _is_flat(maps[name])]:
         return replace(answer, reasons=(f"{flat[0]} does not change with both field and bias.",))
-    prediction, refusal, gap, windows, withheld = decide(scan, model)
+    prediction, refusal, windows, withheld = decide(scan, model)
     if prediction is not None:
         answer = replace(answer, nearest=model.gallery.nearest(scan))
     if prediction is None or refusal:
@@ -90,11 +89,8 @@ def classify_inspected(
         name: _at_fields(inspection, end, end.zero_bias, scan) == 1
         for name, end in inspection.ends.items()
     }
-    answer = _with_verdict(replace(answer, windows=windows, nonlocal_gap=gap), prediction, at_zero)
+    answer = _with_verdict(replace(answer, windows=windows), prediction, at_zero)
     answer = _with_causes(_with_estimates(answer, prediction, scan.window), prediction, at_zero)
-    if not withheld and answer.verdict == "zero-mode":
-        # Such a hole can leave the network with no likely range at all.
-        withheld = skipped_closing(scan, onset=answer.zero_modes[0][0])
     if withheld:
         return replace(answer, reasons=(withheld.reason,), next_measurement=withheld.remedy)
     return answer

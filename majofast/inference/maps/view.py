@@ -1,6 +1,7 @@
 """Conductance maps as the network sees them: in units that the maps themselves give."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ CHANNELS = ("g_ll", "g_rl", "g_rr", "g_lr")
 INPUTS = ("one end", "both ends", "nonlocal")
 MIN_FIELDS, MAX_FIELDS = 12, 48
 BINS = 24
-PLANES, CONDITIONS = 16, 12
+PLANES, CONDITIONS = 20, 16
 _NOTHING = 1e-30  # the inverse of a smaller scale may overflow single precision
+_LEAST_NOISE = 3e-5  # of the local conductances: what no lab could measure is no evidence
 
 # Four times finer at zero bias than at the window's edge.
 _EDGES = np.sinh(np.linspace(0, 2, BINS + 1)) / np.sinh(2)
@@ -45,7 +47,7 @@ class Scan:
     length: float | None = None
     has_unit: bool = False
 
-    @property
+    @cached_property
     def measured(self) -> np.ndarray:
         """Whether each of the `CHANNELS` is there."""
         return ~np.isnan(self.conductances).all(axis=(1, 2))
@@ -67,7 +69,7 @@ class Scan:
 class View(NamedTuple):
     """`image` is over (field, `BINS`, `PLANES`), and `conditions` over (field, `CONDITIONS`).
 
-    `log_window` is the only absolute energy. It serves to put the disorder into meV.
+    `log_window` serves to put the disorder into meV.
     """
 
     image: np.ndarray
@@ -80,6 +82,9 @@ def view(scan: Scan) -> View:
     even, odd, present = folded(scan)
     sizes = np.abs(even) + np.abs(odd)
     scales = np.array([_scale(size[there]) for size, there in zip(sizes, present, strict=True)])
+    local_size = np.sqrt(scales[0] * scales[2])
+    across = np.max(scales[1::2] * np.abs(odd[1::2]).any(axis=(1, 2)), initial=_NOTHING)
+    evidence, noise = _above_noise(even[1::2], odd[1::2], present[1::2], local_size)
     # Conventions differ on the sign of a nonlocal conductance.
     signs = np.where(even.sum(axis=(1, 2)) < 0, -1, 1)
     even, odd = (part * (signs / scales).astype(np.float32)[:, None, None] for part in (even, odd))
@@ -87,11 +92,27 @@ def view(scan: Scan) -> View:
     # at its own scale too: the even part of a local map, and the odd part of a nonlocal one.
     telling = np.stack([even[0], odd[1], even[2], odd[3]])
     own_scale = np.abs(telling).mean(axis=2, keepdims=True) + 0.003
-    planes = np.concatenate([6 * even, 6 * odd, 1.5 * telling / own_scale])
+    evidence[:2] *= signs[1::2, None, None]
+    planes = np.concatenate([6 * even, 6 * odd, 1.5 * telling / own_scale, evidence])
     planes = np.copysign(np.log(1 + np.abs(planes)), planes)
-    image = np.concatenate([planes, present]).transpose(1, 2, 0)
+    image = np.concatenate([planes[:12], present, planes[12:]]).transpose(1, 2, 0)
+    conditions = _conditions(scan, scales, np.array([across, noise]) / local_size)
     log_window = np.log([scan.window / 0.3], dtype=np.float32)
-    return View(image.astype(np.float32, order="C"), _conditions(scan, scales), log_window)
+    return View(image.astype(np.float32, order="C"), conditions, log_window)
+
+
+def _above_noise(
+    even: np.ndarray, odd: np.ndarray, present: np.ndarray, local_size: float
+) -> tuple[np.ndarray, float]:
+    """The nonlocal maps in units of their noise, and that noise.
+
+    Where a gap closes, the states that cross the wire hardly couple to the leads, so the evidence
+    lies far below the maps' own size. Inside the gap the odd part holds nothing but noise.
+    """
+    sizes = np.abs(odd[present])
+    quiet = np.partition(sizes, len(sizes) // 4)[len(sizes) // 4] if len(sizes) else 0
+    noise = max(4 * float(quiet), _LEAST_NOISE * local_size)
+    return np.stack([*odd, np.hypot(*odd), np.hypot(*even)]) / np.float32(2 * noise), noise
 
 
 def folded(scan: Scan) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -100,11 +121,11 @@ def folded(scan: Scan) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     step = (bias[-1] - bias[0]) / (len(bias) - 1)
     widths = np.maximum(_WIDTHS, step)
     weights = np.maximum(1 - np.abs(bias[:, None] - _SIDES) / widths, 0) * (step / widths)
-    is_known = ~np.isnan(scan.conductances)
-    shape = (2, *is_known.shape[:2], BINS)
-    share = (is_known.reshape(-1, len(bias)).astype(np.float32) @ weights).reshape(shape)
-    known = np.where(is_known, scan.conductances, 0).reshape(-1, len(bias))
-    plus, minus = (known @ weights).reshape(shape) / np.maximum(share, 1e-6)
+    traces, shape = scan.conductances.reshape(-1, len(bias)), (2, len(CHANNELS), -1, BINS)
+    if (is_missing := np.isnan(traces)).any():
+        traces = np.where(is_missing, 0, traces)
+    share = ((~is_missing).astype(np.float32) @ weights).reshape(shape)
+    plus, minus = (traces @ weights).reshape(shape) / np.maximum(share, 1e-6)
     has_plus, has_minus = share > 0.25
     plus, minus = (
         np.where(has_plus, plus, minus * has_minus),
@@ -121,7 +142,7 @@ def _scale(sizes: np.ndarray) -> float:
     return max(float(np.partition(sizes, high)[high]), 1e-3 * float(sizes.max()))
 
 
-def _conditions(scan: Scan, scales: np.ndarray) -> np.ndarray:
+def _conditions(scan: Scan, scales: np.ndarray, relative_sizes: np.ndarray) -> np.ndarray:
     conditions = np.zeros((len(scan.field), CONDITIONS), np.float32)
     place = scan.field / scan.field[-1]
     conditions[:, 0], conditions[:, 1] = 2 * place - 1, np.log(32 * np.gradient(place)).clip(-2, 2)
@@ -131,7 +152,11 @@ def _conditions(scan: Scan, scales: np.ndarray) -> np.ndarray:
         conditions[:, 4] = np.log(zeeman[-1] / 5).clip(-2.5, 2)
     if scan.length is not None:
         conditions[:, 5], conditions[:, 6] = 1, np.log(scan.length / 2).clip(-2, 1.7)
+        # A wire with four times the gap and half the length gives the same maps.
+        conditions[:, 12] = np.log(scan.length / 3 * np.sqrt(scan.window / 0.35)).clip(-2.5, 2) * 2
     if scan.has_unit:
         conditions[:, 7] = 1
-        conditions[:, 8:] = np.log10(scales).clip(-6, 1) / 2 * scan.measured
+        conditions[:, 8:12] = np.log10(scales).clip(-6, 1) / 2 * scan.measured
+    if scan.evidence == "nonlocal":
+        conditions[:, 13], conditions[:, 14:] = 1, np.log10(relative_sizes).clip(-5, 0.5) + 2
     return conditions

@@ -50,9 +50,12 @@ def joined(maps: "xr.Dataset | Sequence[xr.Dataset]") -> "xr.Dataset":
             "maps must be Datasets that share their fields, gates and biases"
         ) from None
     fields = whole.field.copy(data=forward_fields(whole.field.values)[0])
-    whole = whole.assign_coords(field=fields).isel(field=np.isfinite(fields.values))
-    axes = ["field", "gate", "bias"]
-    return whole.drop_duplicates(axes).sortby(axes).transpose(*AXES, "bias")
+    whole = whole.assign_coords(field=fields).transpose(*AXES, "bias")
+    for axis in ("field", "gate", "bias"):
+        values, first = np.unique(whole[axis].values, return_index=True)
+        if not np.array_equal(values, whole[axis].values) or np.isnan(values[-1]):
+            whole = whole.isel({axis: first[np.isfinite(values)]})
+    return whole
 
 
 def ends_of(maps: "xr.Dataset", bias_offset: float | None) -> list[End]:
