@@ -16,7 +16,7 @@ QUANTILES = (0.05, 0.5, 0.95)
 class Calibration:
     """For one kind of input. With no `verdict_logit`, it never supports a topological verdict.
 
-    Below the `sure_logit`, which few devices with a hidden level reach, a gap's interval starts at 0.
+    Below the `sure_logit`, which few wires with a hidden level reach, the gap may be 0.
     """
 
     logit_scale: float = 1.0
