@@ -17,7 +17,7 @@ from majofast.support.checks import Floats, check_size
 # Beyond this block, the lanes' work space would outgrow a laptop's memory.
 _WIDEST = 256
 _WITHOUT_LANES = ("parity", "ring_parity", "ring_invariant", "conducts", "lead_terms")
-_DEARER = {"states": 20, "local_density": 2.5, "parity": 2, "ring_parity": 2, "ring_invariant": 2}
+_DEARER = {"states": 12, "local_density": 2.5, "parity": 2, "ring_parity": 2, "ring_invariant": 2}
 _NO_PROFILE = np.ones((1, 1, 1))
 _ONE_ENERGY = np.zeros(1)
 

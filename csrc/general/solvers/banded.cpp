@@ -9,11 +9,14 @@ BandedFactors::BandedFactors(const Model& model, const Job& job, double dissipat
       size_(model.chain.sites * block_),
       reach_(2 * block_ - 1),
       entries_(size_ * (3 * reach_ + 1)),
-      pivots_(size_) {
+      pivots_(size_),
+      rows_ends_(size_),
+      columns_ends_(size_) {
   fill(model, job, dissipation, off_axis);
   for (Index k = 0; k < size_; ++k) {
     if (k % 64 == 0) checkpoint();
-    const Index rows_end = std::min(size_, k + reach_ + 1);
+    Index& rows_end = rows_ends_[k] = std::min(size_, k + reach_ + 1);
+    while (rows_end > k + 1 && at(rows_end - 1, k) == 0.0) --rows_end;
     const Index columns = std::min(size_ - k, 2 * reach_ + 1);
     Index& best = pivots_[k] = k;
     for (Index r = k + 1; r < rows_end; ++r) {
@@ -24,6 +27,7 @@ BandedFactors::BandedFactors(const Model& model, const Job& job, double dissipat
     top[0] = inverse_of(top[0]);
     Index used = columns;
     while (used > 1 && top[used - 1] == 0.0) --used;
+    columns_ends_[k] = k + used;
     for (Index r = k + 1; r < rows_end; ++r) {
       Number* row = &at(r, k);
       const Number ratio = row[0] *= top[0];
@@ -65,11 +69,12 @@ void BandedFactors::fill(const Model& model, const Job& job, double dissipation,
 void BandedFactors::solve(std::span<Number> x) const {
   for (Index k = 0; k < size_; ++k) {
     std::swap(x[k], x[pivots_[k]]);
-    for (Index r = k + 1; r < std::min(size_, k + reach_ + 1); ++r) x[r] -= at(r, k) * x[k];
+    const Number source = x[k];
+    for (Index r = k + 1; r < rows_ends_[k]; ++r) x[r] -= at(r, k) * source;
   }
   for (Index k = size_ - 1; k >= 0; --k) {
     Number sum = x[k];
-    for (Index c = k + 1; c < std::min(size_, k + 2 * reach_ + 1); ++c) sum -= at(k, c) * x[c];
+    for (Index c = columns_ends_[k] - 1; c > k; --c) sum -= at(k, c) * x[c];
     x[k] = sum * at(k, k);
   }
   for (int end = 0; end < (size_ > block_ ? 2 : 1); ++end) {

@@ -28,6 +28,7 @@ class BandedFactors {
   Index size_, reach_;
   std::vector<Number> entries_;  // the diagonal ends up inverted
   std::vector<Index> pivots_;
+  std::vector<Index> rows_ends_, columns_ends_;  // beyond which each step has only zeros
 };
 
 }  // namespace majofast::general

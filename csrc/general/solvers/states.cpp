@@ -9,6 +9,8 @@ namespace majofast::general {
 namespace {
 
 constexpr int kIterations = 5;
+// If a step changes a state by under 3e-7, the error that is left is about the square of that.
+constexpr double kSettled = 1 - 1e-13;
 // In meV. Closer levels are kept apart by orthogonalising, and so are a level and its negative.
 constexpr double kClose = 1e-7;
 // In units of the hopping. Off the real axis, levels that rounding cannot part grow alike.
@@ -75,6 +77,7 @@ void eigenstates(const Execution& execution, const Model& model, int levels, con
         for (Index i = 0; i < size; ++i) x[i] = {start[2 * i], start[2 * i + 1]};
         const BandedFactors factors(model, job, 0, walls, checkpoint, kOffAxis);
         for (int iteration = 0; iteration < kIterations; ++iteration) {
+          std::vector<Number> before(x.begin(), x.end());
           factors.solve(x);
           for (int k = level - 1; k >= 0 && job.energy - own[k] < kClose; --k) {
             project_out(state(k), x);
@@ -84,6 +87,7 @@ void eigenstates(const Execution& execution, const Model& model, int levels, con
           }
           job.energy < kClose && !model.chain.is_singlet ? make_fermion(x, model.chain)
                                                          : normalise(x);
+          if (square(overlap(before, x)) > kSettled) break;
         }
       }
     };
