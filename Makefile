@@ -51,7 +51,7 @@ sanitize: .venv/development
 
 bench: .venv/development
 	$(BIN)/python -m pytest --import-mode=prepend benchmarks/test_solvers.py \
-		benchmarks/test_general.py benchmarks/test_responses.py benchmarks/test_gradients.py $(ARGS)
+		benchmarks/test_responses.py benchmarks/test_gradients.py $(ARGS)
 
 scaling: .venv/development
 	$(BIN)/python benchmarks/scaling.py $(ARGS)

@@ -12,7 +12,7 @@ import time
 from functools import partial
 
 import numpy as np
-import wide_models
+import width_models
 from scipy.sparse.linalg import splu
 from threadpoolctl import threadpool_limits
 
@@ -29,7 +29,7 @@ MODELS = {
     "tilted": lambda: mf.Nanowire(3.0, field_angle=(0.1, 0.5)),
     "junction": lambda: mf.Nanowire(3.0, phase=2.0 * STEP),
     "three subbands": lambda: mf.Nanowire(3.0, mu=7.0, subbands=3, width=0.12),
-    "Kwant strip 10": lambda: mf.from_kwant(wide_models.builder("strip 10")),
+    "Kwant strip 10": lambda: mf.from_kwant(width_models.builder("strip 10")),
 }
 AT_BIAS, AT_ENERGY = {"bias": 0.03}, {"energy": 0.03}
 CALLS = {

@@ -1,4 +1,4 @@
-"""Disordered Rashba wires with a cross-section. The peer imports this in an older Python."""
+"""Disordered Rashba wires of every width. The peer imports this in an older Python."""
 
 import itertools
 
@@ -8,6 +8,9 @@ import tinyarray
 
 # The sites along each direction, the first of which is the wire's own
 SHAPES = {
+    "one band": (300,),
+    "tilted": (300,),
+    "strip 3": (300, 3),
     "strip 10": (300, 10),
     "strip 16": (300, 16),
     "strip 20": (300, 20),
@@ -16,27 +19,33 @@ SHAPES = {
     "wire 6×6": (100, 6, 6),
     "wire 11×11": (100, 11, 11),
 }
-BIAS, CURVE, LEVELS = 0.03, np.linspace(0.2, 1.7, 16), 4
+BIAS, LEVELS = 0.03, 4
+TILTS = {"tilted": 0.1}  # of the field towards the spin-orbit field, in radians
 HOPPING, RASHBA, MU, DELTA, SIGMA = 25.0, 2.5, 3.0, 0.2, 1.5  # meV
 ONE, X, Y, Z = np.eye(2), np.eye(2)[::-1], np.array([[0, -1j], [1j, 0]]), np.diag([1, -1])
+
+
+def disorder(name):
+    return np.random.default_rng(0).normal(0, SIGMA, SHAPES[name])
 
 
 def builder(name, fixed=None):
     """With the field `zeeman` as a parameter, or with all matrices built at a `fixed` one."""
     length, *across = shape = SHAPES[name]
-    tau_z, tau_x, sigma_x = (
-        tinyarray.array(np.kron(*pair), complex) for pair in [(Z, ONE), (X, ONE), (ONE, X)]
+    direction = np.cos(TILTS.get(name, 0)) * X + np.sin(TILTS.get(name, 0)) * Y
+    tau_z, tau_x, field = (
+        tinyarray.array(np.kron(*pair), complex) for pair in [(Z, ONE), (X, ONE), (ONE, direction)]
     )
     lattice = kwant.lattice.general(10 * np.eye(len(shape)), norbs=4).sublattices[0]
     bottom = 2 * HOPPING * (1 + sum(np.cos(np.pi / (sites + 1)) for sites in across))
-    disorder = np.random.default_rng(0).normal(0, SIGMA, shape)
+    potential = disorder(name)
 
     def normal(site, zeeman):
-        return float(bottom - 4 * MU) * tau_z + zeeman * sigma_x
+        return float(bottom - 4 * MU) * tau_z + zeeman * field
 
     def paired(site, zeeman):
-        level = float(bottom - MU + disorder[tuple(site.tag)])
-        return level * tau_z + zeeman * sigma_x + DELTA * tau_x
+        level = float(bottom - MU + potential[tuple(site.tag)])
+        return level * tau_z + zeeman * field + DELTA * tau_x
 
     def filled(system, slices, onsite):
         for tag in itertools.product(range(slices), *map(range, across)):

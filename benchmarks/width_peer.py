@@ -5,7 +5,7 @@ import sys
 import time
 
 import numpy as np
-import wide_models as models
+import width_models as models
 from kwant.linalg import mumps
 from kwant.solvers import mumps as solver
 from scipy.sparse.linalg import LinearOperator, eigsh
