@@ -7,9 +7,12 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+import majofast as mf
 from majofast.cli.main import main
 from majofast.errors import InputError
 from majofast.measured import classify, inspect_maps, read_curve, read_maps
+from majofast.measured.measuring.offset import find_bias_offset
+from majofast.measured.measuring.traces import Traces
 from majofast.measured.units import KLITZING
 from majofast.report.findings import findings
 from majofast.report.inspection import inspection_report
@@ -100,6 +103,37 @@ def test_a_gate_matrix_under_a_title_with_the_field(tmp_path, transposed):
     frame.index.name = " \\ ".join(labels)
     (path := tmp_path / "m.csv").write_text("B = 0.5 T\n" + frame.to_csv())
     np.testing.assert_allclose(read_maps(path).g_ll.transpose("gate", "bias"), G)
+
+
+def finite_wire(bias, potential, noise, **settings):
+    """The conductance of a wire that has separate resonances above its gap."""
+    wire = mf.Nanowire(0.02 * np.shape(potential)[-1], spacing=20, **settings)
+    leads = mf.Leads(barrier_sites=1, barrier_height=30.0, ends="left")
+    options = {"bias": bias, "leads": leads, "temperature": 0.08, "dissipation": 0.006}
+    values = mf.conductance(wire, 0, potential, **options).g_ll.values.squeeze()
+    return values + 0.01 * values.max() * noise.standard_normal(values.shape)
+
+
+def test_chance_resonances_do_not_set_the_offset_of_a_single_spectrum():
+    random, bias, found = np.random.default_rng(7), np.linspace(-0.6, 0.6, 241), []
+    for _ in range(40):
+        offset, potential = random.normal(0, 0.03), random.normal(0, 0.3, random.integers(30, 150))
+        trace = finite_wire(bias - offset, potential, random, mu=random.uniform(0.5, 4))
+        value, error = find_bias_offset(Traces("", np.zeros(1), bias, trace[None]))
+        found.append((abs(value - offset), error))
+    misses, errors = np.transpose(found)
+    assert np.mean(misses < 0.01) >= 0.8
+    assert np.mean(misses < 3 * errors) >= 0.9
+
+
+def test_a_level_that_a_gate_pulls_out_of_the_edge_and_back_is_a_state(tmp_path):
+    gate, bias, is_dot = np.linspace(-1, 1, 41), np.linspace(-0.6, 0.6, 241), np.arange(100) < 7
+    settings = {"mu": 2.0, "delta": 0.22 * ~is_dot}
+    values = finite_wire(bias, -2 * np.outer(gate, is_dot), np.random.default_rng(0), **settings)
+    rows = np.column_stack([gate.repeat(241), np.tile(bias, 41), values.ravel()])
+    np.savetxt(tmp_path / "a.csv", rows, delimiter=",", header="gate (V),bias (mV),G (e^2/h)")
+    (state,) = inspect_maps(read_maps(tmp_path / "a.csv")).ends["g_ll"].states
+    assert state.energy.min() == pytest.approx(0.153, abs=0.01)
 
 
 def test_a_single_spectrum_swept_up_and_down(table):

@@ -13,6 +13,7 @@ _REACH = 0.2  # of the bias range, on either side of zero
 _LEAST_LIKENESS = 0.15  # about twice what noise alone reaches
 _RIVAL = 0.75  # of the best likeness
 _BLOCKS = 5
+_EMPTY = 0.08  # of the range of a trace
 
 
 def find_bias_offset(scan: Traces) -> Estimate:
@@ -65,6 +66,11 @@ def find_bias_offset(scan: Traces) -> Estimate:
     rough, *others = sorted(rivals, key=abs) or [0.0]
     apart = min((abs(other - rough) / 2 for other in others), default=np.inf)
     near = max(min(reach / 4, apart), 2 * scan.step)
+    # In a few traces, resonances above the gap can mirror each other by chance.
+    middle = _middle_of_hard_gap(scan) if len(scan.position) < _BLOCKS else None
+    rival = rough
+    if middle is not None and abs(middle) <= reach:
+        rough, near = middle, 2 * scan.step
     closer = best(np.sum((1 + is_low) * likeness(rough), axis=0), rough, near)
     match = (1 + 4 * is_low) * likeness(closer)
     offset = best(match.sum(axis=0), closer, max(near / 2, scan.step))
@@ -73,7 +79,19 @@ def find_bias_offset(scan: Traces) -> Estimate:
     partial = [best(match.sum(axis=0) - block.sum(axis=0), offset, near) for block in blocks]
     # A lock-in delays every feature by a part of the finest scale, which no symmetry shows.
     delay = 0.7 * min(scales) * scan.step
-    return estimate(offset, np.std(partial) * np.sqrt(len(partial) - 1), delay)
+    doubt = 0.0 if rough == rival else max(abs(rival - offset), abs(rough - offset)) / 2
+    return estimate(offset, np.std(partial) * np.sqrt(len(partial) - 1), delay, doubt)
+
+
+def _middle_of_hard_gap(scan: Traces) -> float | None:
+    """Of the empty stretch around zero bias, if there is one with an edge on each side."""
+    trace = scipy.ndimage.gaussian_filter1d(scan.conductance.mean(axis=0), 1)
+    zero = np.abs(scan.bias).argmin()
+    (filled,) = np.nonzero(trace > trace.min() + _EMPTY * np.ptp(trace))
+    below, above = filled[filled <= zero], filled[filled >= zero]
+    if not len(below) or not len(above) or above[0] - below[-1] < 10:
+        return None
+    return float(scan.bias[below[-1]] + scan.bias[above[0]]) / 2
 
 
 def _features(bend: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -46,17 +46,22 @@ class ZeroBiasPeak(NamedTuple):
 
 def subgap_states(spectrum: Spectrum, edges: np.ndarray, gap: float) -> list[State]:
     """The levels that last for some fields inside the `gap`, and are not its moving edge."""
+    # Levels move with a gate and the gap stays, so there a level may also return to the edge.
+    is_gate = spectrum.axis == "gate"
+    limits = _INSIDE * np.fmin(gap, np.where(is_gate and np.isfinite(gap), np.inf, edges))
     states = []
     for track in _tracks(spectrum):
         inside = [
-            peak.energy < _INSIDE * np.fmin(gap, edges[row])
-            and not _is_rim(spectrum, row, peak, gap)
+            peak.energy < limits[row] and not _is_rim(spectrum, row, peak, gap)
             for row, peak in track
         ]
+        if sum(inside) < _MIN_FIELDS:
+            continue
         # A state may come out of the edge.
-        first = inside.index(True) if any(inside) else len(track)
-        if sum(inside) >= max(_MIN_FIELDS, (len(track) - first) / 2):
-            rows, peaks = zip(*track[first:], strict=True)
+        first, last = np.flatnonzero(inside)[[0, -1]]
+        part = track[first : last + 1] if is_gate else track[first:]
+        if sum(inside) >= len(part) / 2:
+            rows, peaks = zip(*part, strict=True)
             field, energy = spectrum.position[list(rows)], np.array([peak.energy for peak in peaks])
             errors = np.array([peak.error for peak in peaks])
             states.append(State(field, energy, *_slope(field, energy, errors, spectrum)))
