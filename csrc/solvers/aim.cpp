@@ -8,7 +8,7 @@ namespace {
 // The parabola takes over once the factor changes by less than e to this power.
 constexpr double kGentle = 0.3;
 // No step exceeds the spread of the nearest counts by more than this factor.
-constexpr double kWidening = 3;
+constexpr double kLongestStep = 3;
 
 }  // namespace
 
@@ -41,7 +41,7 @@ void Aim::record(const Count& count) {
 
   const double room = rises ? upper.square - here : here - lower.square;
   if (!(room > 0 && spread > 0)) return;
-  const double side = rises ? 1 : -1, reach = std::min(room, kWidening * spread);
+  const double side = rises ? 1 : -1, reach = std::min(room, kLongestStep * spread);
   const double order = upper.below - lower.below;
   const bool fits = has_three && order < 3;
   const auto root = fits ? root_between(here, here + side * reach, order) : std::nullopt;

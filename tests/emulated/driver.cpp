@@ -22,11 +22,12 @@ std::vector<double> answer(const double* next) {
 
   const Index job = integer();
   const Wires::Settings settings = {number() != 0, integer(), integer()};
-  const auto pairing = array(), potentials = array(), table = array();
+  const Profiles profiles = {array(), array(), array()};
+  const auto potentials = array(), table = array();
   const Points points(reinterpret_cast<const Point*>(table.data()),
                       table.size_bytes() / sizeof(Point));
-  const Wires wires(settings, {pairing, {}, {}}, potentials.data(),
-                    potentials.size() / pairing.size(), points);
+  const Wires wires(settings, profiles, potentials.data(),
+                    potentials.size() / profiles.pairing.size(), points);
   std::vector<double> result;
   const auto output = [&](Index per_point) {
     result.resize(wires.count() * points.size() * per_point);

@@ -35,8 +35,9 @@ class RemoteCall:
 
     def __init__(self, process, *arguments):
         self.process, self.self_energy = process, NATIVE(*arguments).self_energy
-        self.problem = np.hstack([*arguments[:2], *map(sized, arguments[2:5])])
-        self.shape, self.sites = (len(arguments[3]), len(arguments[4])), np.size(arguments[2])
+        profiles, potentials, points = arguments[2:5]
+        self.problem = np.hstack([*arguments[:2], *map(sized, [*profiles, potentials, points])])
+        self.shape, self.sites = (len(potentials), len(points)), np.size(profiles[0])
 
     def ask(self, job, *rest, shape=()):
         request = np.hstack([job, self.problem, *rest], dtype=np.float64)
