@@ -36,15 +36,16 @@ def find_bias_offset(scan: Traces) -> Estimate:
     fields = np.abs(scan.position)
     is_low = (fields <= fields.min() + 0.15 * np.ptp(fields))[:, None] & (scan.axis == "field")
     centres = np.linspace(bias[0], bias[-1], 2 * len(bias) - 1)
+    length = scipy.fft.next_fast_len(len(centres), real=True)
 
     def likeness(centre: float | None) -> np.ndarray:
         # The convolution of a trace with itself compares it with its mirror image about every
         # half step.
         power = sum(
-            np.fft.rfft(each * window(centre, scale * scan.step), 2 * len(bias), axis=1) ** 2
+            np.fft.rfft(each * window(centre, scale * scan.step), length, axis=1) ** 2
             for each, scale in zip(features, scales, strict=True)
         )
-        return np.fft.irfft(power, axis=1)[:, :-1]
+        return np.fft.irfft(power, length, axis=1)[:, : len(centres)]
 
     def window(centre: float | None, scale: float) -> np.ndarray:
         # A peak cut by the edge pulls the estimate, unless the window is symmetric and tapered.

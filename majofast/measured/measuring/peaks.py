@@ -75,7 +75,8 @@ class Spectrum(NamedTuple):
 
     def reach(self, peak: Peak, row: int, other: int) -> float:
         """How far the level of a peak can have moved between two fields."""
-        share = abs(self.position[other] - self.position[row]) / (np.ptp(self.position) or 1.0)
+        span = self.position[-1] - self.position[0]
+        share = abs(self.position[other] - self.position[row]) / (span or 1.0)
         crossings = _CROSSINGS[peak.significance >= _CERTAIN]
         return max(1.5 * peak.scale, self.step, crossings * share * self.energy[-1])
 
@@ -111,9 +112,13 @@ def _covered(bias: np.ndarray, energy: np.ndarray) -> np.ndarray:
 def fold(bias: np.ndarray, values: np.ndarray, energy: np.ndarray) -> np.ndarray:
     """The mean of each row at ±energy, or its value on the one side that was measured."""
     spline = scipy.interpolate.make_interp_spline(bias, values, axis=1)
-    plus, minus = (spline(np.clip(sign * energy, bias[0], bias[-1])) for sign in (1, -1))
     covered = _covered(bias, energy)
-    return (plus * covered[0] + minus * covered[1]) / covered.sum(axis=0)
+    plus, minus = (
+        spline.design_matrix(np.clip(sign * energy, bias[0], bias[-1]), spline.t, spline.k)
+        * share[:, None]
+        for sign, share in zip((1, -1), covered / covered.sum(axis=0), strict=True)
+    )
+    return np.ascontiguousarray(((plus + minus) @ spline.c).T)
 
 
 def _peaks_at_scale(scan: Traces, energy: np.ndarray, curvature: Curvature) -> list[list[Peak]]:
@@ -127,12 +132,13 @@ def _peaks_at_scale(scan: Traces, energy: np.ndarray, curvature: Curvature) -> l
     middle = len(energy) - 1
 
     rows = []
-    for *halves, noise in zip(bends, traces, noises, strict=True):
-        bend, trace, noise = (np.r_[half[:0:-1], half] for half in (*halves, noise))
+    mirrored = (np.hstack([half[:, :0:-1], half]) for half in (bends, traces, noises))
+    for bend, trace, noise in zip(*mirrored, strict=True):
         least = _SIGNIFICANT * noise
         places, _ = scipy.signal.find_peaks(bend, height=least, prominence=least)
-        tops, shapes = scipy.signal.find_peaks(trace, prominence=least, width=0)
         peaks: list[Peak] = []
+        if len(places):
+            tops, shapes = scipy.signal.find_peaks(trace, prominence=least, width=0)
         for place in places[places >= middle]:
             significance = bend[place] / noise[place]
             level = abs(summit(bend, place) - middle) * half_step if place > middle else 0.0
@@ -234,12 +240,9 @@ def _lasting(spectrum: Spectrum, row: int) -> list[Peak]:
     if len(peaks) < 3:
         return peaks[row]
     beside = [other for other in (row - 1, row + 1) if 0 <= other < len(peaks)]
-    return [
-        peak
-        for peak in peaks[row]
-        if any(
-            abs(peak.energy - neighbour.energy) <= spectrum.reach(peak, row, other)
-            for other in beside
-            for neighbour in peaks[other]
-        )
-    ]
+
+    def goes_on(peak: Peak, other: int) -> bool:
+        reach = spectrum.reach(peak, row, other)
+        return any(abs(peak.energy - neighbour.energy) <= reach for neighbour in peaks[other])
+
+    return [peak for peak in peaks[row] if any(goes_on(peak, other) for other in beside)]
