@@ -108,7 +108,9 @@ def line(title, rows):
         [row["four"].verdict == "outside-model" for row in rows],
         *([row[name] for row in rows] for name in ("curve", "peaks")),
     )
-    cells = " | ".join(f"{sum(each)}/{len(each)} = {share(each):.1%}" for each in columns)
+    cells = " | ".join(
+        f"{sum(each)}/{len(each)} = {share(each):.1%}" if each else "" for each in columns
+    )
     print(f"| {title} | {len(rows)} | {cells} |", flush=True)
 
 
