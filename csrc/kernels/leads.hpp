@@ -49,7 +49,8 @@ inline SelfEnergy lead_self_energy(Turn bond, Vec filling, Vec zeeman) {
   const Vec middle = t * f + 2 * s * s, rashba = s * s * f * (4 * t - f), vz2 = zeeman * zeeman;
   Vec discriminant = rashba + 4 * s * s * s * s + vz2;
   // Two decaying waves merge where it vanishes, spins and all. Σ is smooth there, so step aside.
-  discriminant = (middle <= 0) & (abs(discriminant) < 1e-11 * vz2) ? 1e-11 * vz2 : discriminant;
+  const Mask is_merging = (middle <= 0) & (abs(discriminant) < 1e-11 * vz2);
+  discriminant = is_merging ? 1e-11 * vz2 : discriminant;
   const Complex spread = sqrt(Complex{discriminant});
   const Complex outer_y = splat(0.5) * (Complex{middle} + choose(middle < 0, -spread, spread));
   const Complex inner_y = (0.25 * (f - zeeman) * (f + zeeman)) * reciprocal(outer_y);

@@ -112,7 +112,8 @@ inline void visibility(const Chain& chain, const Lanes& lanes, double* result) {
   });
   const auto [left, right] = LeadPair(lanes, 0);
   const Vec ratio = determinant_ratio({left, columns, 4, 0}, {right, columns, 2, 6});
-  store(result, (left.channels > 0) & (right.channels > 0) ? ratio : splat(__builtin_nan("")));
+  const Mask both_open = (left.channels > 0) & (right.channels > 0);
+  store(result, both_open ? ratio : splat(__builtin_nan("")));
 }
 
 }  // namespace majofast::MAJOFAST_ISA
