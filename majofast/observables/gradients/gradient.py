@@ -11,7 +11,7 @@ from majofast.errors import InputError
 from majofast.models.model import Model, as_model
 from majofast.observables.gradients.rules import RULES
 from majofast.observables.gradients.variables import quantities
-from majofast.observables.labels import coordinates
+from majofast.observables.labels import coordinates, dataset
 from majofast.observables.problem import Problem
 from majofast.support.checks import one_of
 
@@ -86,7 +86,8 @@ def _labelled(
     import xarray as xr
 
     placed = {name: own for name, own in axes.items() if name == "position"}
-    coords = {name: own.variable for name, own in like.coords.items()} | axes
+    coords = {name: (name, own.values, own.attrs) for name, own in like.coords.variables.items()}
+    coords |= {name: (name, values, {}) for name, values in axes.items()}
     coords |= coordinates(problem, **placed)
 
     def variable(own: Any, values: Any) -> tuple[Any, ...]:
@@ -94,8 +95,9 @@ def _labelled(
         return (*own.dims, *axes), values, own.attrs | {"units": units, "wrt": wrt}
 
     if isinstance(like, xr.DataArray):
-        dims, values, attrs = variable(like, slopes)
-        return xr.DataArray(values, coords, dims, like.name, attrs)
+        name = str(like.name)
+        return dataset({name: variable(like, slopes)}, coords, {})[name]
     each = np.moveaxis(slopes, -1 - len(axes), 0)
-    variables = {name: variable(like[name], one) for name, one in zip(like, each, strict=True)}
-    return xr.Dataset(variables, coords, like.attrs | {"wrt": wrt})
+    pairs = zip(like, each, strict=True)
+    variables = {name: variable(like.variables[name], one) for name, one in pairs}
+    return dataset(variables, coords, like.attrs | {"wrt": wrt})
