@@ -1,6 +1,6 @@
 """Fit unseen simulated wires, and count the right, the refused and the wrong fits.
 
-    python benchmarks/fitted_wires.py short long warm foreign --wires 50
+    python benchmarks/fitted_wires.py short long noisy warm foreign --wires 50
 
 Each wire's result is added to a file in build/, so the same command resumes.
 """
@@ -18,6 +18,7 @@ from majofast.fitting import Device, fit_device
 from majofast.support.cores import using_threads
 
 GATE, ZEEMAN, BIAS = np.arange(192) * 0.025 - 0.5, np.linspace(0.2, 0.8, 4), [-0.05, 0.05]
+SEED = 2  # not one that the search was developed on
 KNOWN = {
     **{"length": 2, "mu": 0, "delta": 0.15, "mass": 0.03, "alpha": 0.1, "spacing": 20},
     **{"lead_mu": 6, "barrier_sites": 1, "barrier_height": 3, "lever_arm": 1},
@@ -27,6 +28,7 @@ RANGES = {"alpha": [0.05, 0.15], "lever_arm": [0.8, 1.2], "barrier_height": [2, 
 FAMILIES = {
     "short": KNOWN,
     "long": KNOWN | {"length": 3} | {name: {"uniform": ends} for name, ends in RANGES.items()},
+    "noisy": KNOWN | {"noise": 0.02},
     "warm": KNOWN | {"temperature": 0.05},
     "foreign": KNOWN,
 }
@@ -43,7 +45,7 @@ FOREIGN = (
 def measured(family, number):
     """The device, its true settings and potential, and its noisy maps."""
     device = Device(**FAMILIES[family])
-    random = np.random.default_rng([list(FAMILIES).index(family), number])
+    random = np.random.default_rng([SEED, list(FAMILIES).index(family), number])
     true = device.values(random.normal(size=len(device.unknowns)))
     true |= FOREIGN[number % len(FOREIGN)] if family == "foreign" else {}
     wire = device.wire(true)
@@ -53,7 +55,7 @@ def measured(family, number):
     options = {name: true[name] for name in ("temperature", "dissipation")}
     gated = potential - true["lever_arm"] * GATE[:, None]
     maps = mf.conductance(wire, ZEEMAN, gated, bias=BIAS, leads=device.leads(true), **options)
-    maps = maps.map(lambda own: own + random.normal(0, 0.002, own.shape))
+    maps = maps.map(lambda own: own + random.normal(0, device.noise, own.shape))
     return device, true, potential, maps.rename(wire="gate").assign_coords(gate=GATE)
 
 

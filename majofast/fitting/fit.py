@@ -25,7 +25,7 @@ from majofast.support.progress import Progress
 if TYPE_CHECKING:
     import xarray as xr
 
-DESCENTS = 240
+DESCENTS = 260
 # The potential's error, as a share of sigma. Beyond the first, a wrong valley may hide in the
 # noise. Beyond the second, the errors no longer follow from the curvature of one valley.
 _SURE_ERROR, _LARGEST_ERROR = 0.01, 0.05
@@ -186,20 +186,22 @@ def fit_device(
 
 
 def _searched(model: DeviceModel, data: Data, seed: int, progress: Progress) -> list[Posterior]:
-    """The ends of independent searches: of one if it settles the verdict, or until two agree."""
+    """The ends of searches: of one if it settles the verdict, or until two agree."""
     found = [_best(model, data, seed, progress)]
     if not _SURE_ERROR <= _error(model, found[0]) <= _LARGEST_ERROR:
         return found
     while progress.done < progress.total and not _is_confirmed(model, found):
-        other = _best(model, data, seed + len(found), progress)
+        other = _best(model, data, seed + len(found), progress, found[0].scores)
         if not faults(other.residual, data, model.device.noise):
             found.append(other)
     return found
 
 
-def _best(model: DeviceModel, data: Data, seed: int, progress: Progress) -> Posterior:
+def _best(
+    model: DeviceModel, data: Data, seed: int, progress: Progress, earlier: Floats | None = None
+) -> Posterior:
     """The first fit whose residual is noise, or the closest one once the descents are spent."""
-    search, noise = Search(model.device, model.modes, data, seed), model.device.noise
+    search, noise = Search(model.device, model.modes, data, seed, earlier), model.device.noise
     close = 2 * noise + 0.02 * np.nanstd(data.values)
 
     def polished(scores: Floats) -> Posterior:

@@ -41,7 +41,7 @@ class DeviceModel:
         """In the shape of the data's values."""
         arguments, options, weights = self._call(scores, data)
         solved = conductance(*arguments, **options)
-        return np.stack([solved[name].values for name in data.names], axis=1) @ weights.T
+        return np.stack([solved.variables[name].values for name in data.names], axis=1) @ weights.T
 
     def with_slopes(
         self, scores: Floats, data: Data, *, by_settings: bool = True
@@ -53,9 +53,10 @@ class DeviceModel:
         solved = gradient(conductance, *arguments, **options)
         count = self.size if by_settings else self.mode_count
         slopes = np.empty((*found.shape, count), kind)
+        is_warm = self.values(scores)["temperature"] > 0
         for number, name in enumerate(data.names):
-            by_site = solved[name].values.astype(kind, copy=False)
-            if self.values(scores)["temperature"]:
+            by_site = solved.variables[name].values.astype(kind, copy=False)
+            if is_warm:
                 by_site = weights.astype(kind) @ by_site
             by_mode = by_site.reshape(-1, len(modes)) @ modes
             slopes[:, number, ..., : self.mode_count] = by_mode.reshape(*by_site.shape[:-1], -1)

@@ -1,6 +1,8 @@
 """Whether what a fit leaves over is noise."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import chdtri, ndtr
 
 from majofast.fitting.data import DIMS, Data
 from majofast.support.checks import Floats
@@ -9,6 +11,7 @@ _SIGNIFICANT = 5.0  # standard deviations
 _NOISE_MARGIN = 1.1  # since a stated noise is itself an estimate
 _QUIETEST = 0.2  # of the stated noise, so that the solver's own error never counts
 _LAGS = (1, 2, 3, 4)
+_STRETCH = 8  # gate voltages
 
 
 def noise_levels(residual: Floats, stated: float) -> Floats:
@@ -32,7 +35,25 @@ def faults(residual: Floats, data: Data, stated: float) -> list[str]:
         lines = np.moveaxis(scaled, (1, axis), (0, 1))
         if any(_is_correlated(own[lag:], own[:-lag]) for own in lines for lag in _LAGS):
             found.append(f"the residual is correlated along the {dim}")
+    if not found and (excess := _local_excess(scaled)).max() > 1:
+        start, number = np.unravel_index(excess.argmax(), excess.shape)
+        found.append(
+            f"the residual of {data.names[number]} stands out near the gate voltage "
+            f"{data.gate[start + _STRETCH // 2]:.3g}"
+        )
     return found
+
+
+def _local_excess(scaled: Floats) -> Floats:
+    """Over (stretches of the gate, conductances): the squares, over the most that noise gives.
+
+    A potential that is wrong only deep in the wire misses a few resonances, and little else.
+    """
+    squares, counts = (
+        sliding_window_view(np.nansum(one, axis=(2, 3)), _STRETCH, axis=0).sum(axis=-1)
+        for one in (scaled**2, np.isfinite(scaled))
+    )
+    return squares / chdtri(np.maximum(counts, 1), ndtr(-_SIGNIFICANT) / squares.size)
 
 
 def _rms(residual: Floats) -> Floats:

@@ -1,8 +1,8 @@
 """The search for the right valley of the misfit.
 
 A slow change of the conductance with the gate comes from near an end, and a fast one from deep in
-the wire. So a descent fits the slow changes first, and works its way inwards. It often slips by a
-wavelength on the way, so several candidates trade their ends or lose a stretch, and start again.
+the wire. So a descent fits the slow changes first, and works its way inwards. It often slips by half a
+wavelength on the way, mostly by missing a well. So several candidates are changed and start again.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from majofast.fitting.data import Data
 from majofast.fitting.device import Device
@@ -32,6 +32,15 @@ _PROGRESS = 0.03  # a fall of the misfit that is more than chance
 # Of the data's spread. Parts that are met more closely weigh no more, or they would pin a slip.
 _CLOSE_ENOUGH = 0.017
 _SEAM = 0.04  # µm
+_MOVES = {
+    "trade an end": 0.2,
+    "level a stretch": 0.3,
+    "shift a stretch": 0.1,
+    "dig a well": 0.17,
+    "move a well": 0.23,
+}
+_WELL_DEPTH = 2.6  # in sigmas
+_KEPT_END = 0.2  # of the length
 
 
 @dataclass
@@ -45,9 +54,15 @@ class Candidate:
 
 
 class Search:
-    """It works with a rough `model` of the leading modes, and with a part of large data."""
+    """It works with a rough `model` of the leading modes, and with a part of large data.
 
-    def __init__(self, device: Device, modes: Floats, data: Data, seed: int) -> None:
+    Given the scores of an `earlier` fit, it starts from that one's ends and settings, which the
+    data determine best, and knows nothing of its middle.
+    """
+
+    def __init__(
+        self, device: Device, modes: Floats, data: Data, seed: int, earlier: Floats | None = None
+    ) -> None:
         sizes = np.linalg.norm(modes, axis=0)
         is_kept = sizes > _SMALLEST_MODE * sizes[0]
         self.model = DeviceModel(device, modes[:, is_kept], is_rough=True)
@@ -63,6 +78,8 @@ class Search:
         self._random, self._waves = np.random.default_rng(seed), _waves(len(self._data.gate))
         self._floor = device.noise**2 / 4 + (_CLOSE_ENOUGH * float(np.nanstd(data.values))) ** 2
         self._positions = device.wire(values).positions
+        self._well_area = np.pi * _velocity(device.wire(values), _WELL_DEPTH * self._sigma)
+        self._modes, self._earlier = modes, earlier
 
     def candidates(self) -> Iterator[Candidate]:
         """The end of one descent after another, for ever."""
@@ -86,28 +103,44 @@ class Search:
 
     def _start(self) -> Floats:
         draws, data = self._random.normal(0, 0.8, (_DRAWS, self.model.size)), self._few_traces()
+        if self._earlier is not None:
+            weights, settings = np.split(self._earlier, [self._modes.shape[1]])
+            x, length = self._positions, self._positions[0] + self._positions[-1]
+            at_ends = expit((np.abs(x - length / 2) - (0.5 - _KEPT_END) * length) / _SEAM)
+            mixed = at_ends * (self._modes @ weights) + (1 - at_ends) * self.model.potential(draws)
+            draws = np.hstack([mixed @ self._to_weights.T, np.tile(settings, (_DRAWS, 1))])
         return min(draws, key=lambda scores: self._rated(scores, data, 2).misfit)
 
     def _changed(self, scores: Floats, other: Floats) -> Floats:
-        """With one end from the other candidate, or with a stretch levelled or shifted."""
+        """The scores after one of the `_MOVES`. The `other` ones may give an end."""
         random, x, model = self._random, self._positions, self.model
         potential, length = model.potential(scores), x[0] + x[-1]
         first, last = np.sort(random.uniform([-0.05, 0.35], [0.65, 1.05])) * length
         inside = expit((x - first) / _SEAM) * expit((last - x) / _SEAM) + 1e-9
-        match random.choice(["trade", "level", "shift"], p=[0.3, 0.5, 0.2]):
-            case "trade":
+        match random.choice(list(_MOVES), p=list(_MOVES.values())):
+            case "trade an end":
                 seam = random.uniform(0.2, 0.8) * length
-                inside, new = (
-                    expit(random.choice([-1, 1]) * (x - seam) / _SEAM),
-                    model.potential(other),
-                )
-            case "level":
+                beyond = expit(random.choice([-1, 1]) * (x - seam) / _SEAM)
+                change = beyond * (model.potential(other) - potential)
+            case "level a stretch":
                 mean = np.average(potential, weights=inside)
-                new = np.full_like(x, random.normal(mean, 0.2 * self._sigma))
-            case _:
-                new = np.interp(x + random.normal(0, 2 * _SEAM), x, potential)
-        weights = self._to_weights @ (potential + inside * (new - potential))
-        return np.append(weights, scores[model.mode_count :])
+                change = inside * (random.normal(mean, 0.2 * self._sigma) - potential)
+            case "shift a stretch":
+                shifted = np.interp(x + random.normal(0, 2 * _SEAM), x, potential)
+                change = inside * (shifted - potential)
+            case "dig a well":
+                change = self._well(potential, 0.5)
+            case "move a well":
+                change = self._well(potential, 0.5) - self._well(potential, 2)
+        return np.append(self._to_weights @ (potential + change), scores[model.mode_count :])
+
+    def _well(self, potential: Floats, preference: float) -> Floats:
+        """One that adds a phase of about π, by `preference` where the potential is low already."""
+        random, x = self._random, self._positions
+        middle = random.choice(x, p=softmax(-preference * potential / self._sigma))
+        width = random.uniform(0.7, 1.3) * self._well_area / (_WELL_DEPTH * self._sigma)
+        shape = np.exp(-np.pi * ((x - middle) / width) ** 2) / width
+        return -random.uniform(0.8, 1.2) * self._well_area * shape
 
     def _descent(self, scores: Floats, blurs: Floats) -> Candidate:
         """Damped Gauss-Newton steps. Each window and frequency weighs as much as it is met."""
@@ -159,8 +192,13 @@ def _waves(count: int) -> NDArray[np.float32]:
 
 def _gate_stride(wire: Nanowire, sigma: float, step: float, count: int) -> int:
     """A `step` of μ far below ħv / L shows nothing new, for an electron with the energy sigma."""
-    finest = 2 * np.sqrt(KINETIC_CONSTANT / wire.mass * sigma) / (1000 * wire.length)
+    finest = _velocity(wire, sigma) / wire.length
     return max(min(int(1.2 * finest / step), count // 128), -(-count // _MOST_GATES))
+
+
+def _velocity(wire: Nanowire, energy: float) -> float:
+    """ħv in meV µm, of an electron with this kinetic energy."""
+    return 2 * np.sqrt(KINETIC_CONSTANT / wire.mass * energy) / 1000
 
 
 def _spread(count: int) -> NDArray[np.intp]:

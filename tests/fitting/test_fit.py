@@ -69,9 +69,12 @@ def test_a_noisy_fit_needs_a_second_search(measure, settings):
 
 def test_noise_is_told_from_a_faint_pattern():
     random, shape = np.random.default_rng(0), (192, 4, 4, 2)
-    data = Data(np.zeros(shape), ("g_ll", "g_lr", "g_rl", "g_rr"), *[None] * 3)
+    data = Data(np.zeros(shape), ("g_ll", "g_lr", "g_rl", "g_rr"), np.arange(192), None, None)
     assert not any(faults(random.normal(size=shape), data, 1.0) for _ in range(100))
     assert "is 1.3" in faults(1.3 * random.normal(size=shape), data, 1.0)[0]
+    resonance = random.normal(size=shape)
+    resonance[100:104, 3] *= 2.8
+    assert "g_rr stands out near the gate voltage 10" in faults(resonance, data, 1.0)[0]
     for dim, axis in (("gate", 0), ("field", 2), ("bias", 3)):
         residual = random.normal(size=shape)
         residual[:, 3] += 0.7 * np.roll(residual, 1, axis)[:, 3]
