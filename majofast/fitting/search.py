@@ -1,8 +1,9 @@
 """The search for the right valley of the misfit.
 
 A slow change of the conductance with the gate comes from near an end, and a fast one from deep in
-the wire. So a descent fits the slow changes first, and works its way inwards. It often slips by half a
-wavelength on the way, mostly by missing a well. So several candidates are changed and start again.
+the wire. So a descent fits the slow changes first, and works its way inwards. It often slips by
+half a wavelength on the way, mostly by missing a well. So several candidates are changed and start
+again.
 """
 
 from collections.abc import Iterator

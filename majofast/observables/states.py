@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from majofast.models.chain import Chain
 from majofast.models.model import Model
-from majofast.observables.labels import attributes, coordinates, observable
+from majofast.observables.labels import attributes, coordinates, dataset, observable
 from majofast.observables.levels import checked_levels
 from majofast.observables.problem import Problem, Solve
 from majofast.support.checks import check_size
@@ -52,8 +52,6 @@ def eigenstates(
           parent. An expectation value in the wire, such as the charge, needs this factor.
         - ``parity``, over zeeman alone: see `fermion_parity`.
     """
-    import xarray as xr
-
     problem = Problem(wire, zeeman, potential, threads, is_even=False)
     wire, count = problem.wire, checked_levels(problem, levels)
     check_size("the wave functions", 2 * wire.block * problem.size * count * wire.sites)
@@ -79,21 +77,22 @@ def eigenstates(
     weights[is_reversed] = weights[is_reversed][:, ::-1]
     left, right = np.moveaxis(weights, -2, 0)
     dims, inner = (*problem.dims, "level"), wire.orbital_axes()
-    labels = {name: own for name, own in inner.items() if own is not None}
-    return xr.Dataset(
+    axes = {"level": np.arange(count)} | inner
+    labels = {name: (name, own, {}) for name, own in axes.items() if own is not None}
+    return dataset(
         {
             "energy": (dims, energy, {"units": "meV"}),
-            "wavefunction": ((*dims, *inner), _on_own_orbitals(wire, states)),
-            "density": ((*dims, "position"), (left + right) / 2),
-            "majorana_left": ((*dims, "position"), left),
-            "majorana_right": ((*dims, "position"), right),
-            "overlap": (dims, np.minimum(np.sqrt(left * right).sum(axis=-1), 1)),
-            "polarization_left": (dims, polarizations[..., 0]),
-            "polarization_right": (dims, polarizations[..., 1]),
-            "quasiparticle_weight": (dims, shares),
-            "parity": (dims[:-1], parity.astype(np.int8)),
+            "wavefunction": ((*dims, *inner), _on_own_orbitals(wire, states), {}),
+            "density": ((*dims, "position"), (left + right) / 2, {}),
+            "majorana_left": ((*dims, "position"), left, {}),
+            "majorana_right": ((*dims, "position"), right, {}),
+            "overlap": (dims, np.minimum(np.sqrt(left * right).sum(axis=-1), 1), {}),
+            "polarization_left": (dims, polarizations[..., 0], {}),
+            "polarization_right": (dims, polarizations[..., 1], {}),
+            "quasiparticle_weight": (dims, shares, {}),
+            "parity": (dims[:-1], parity.astype(np.int8), {}),
         },
-        {"level": np.arange(count)} | labels | coordinates(problem, position=wire.positions),
+        labels | coordinates(problem, position=wire.positions),
         attributes(problem),
     )
 
@@ -105,7 +104,8 @@ def _polarizations(chain: Chain, states: Any) -> Any:
     found = []
     for half in np.split(states, [chain.sites // 2], axis=-2):
         products = half.swapaxes(-1, -2) @ half
-        norms = np.einsum("...ij,...ij", half, half.conj()).real
+        flat = half.reshape(*half.shape[:-2], -1)
+        norms = np.vecdot(flat, flat).real
         with np.errstate(invalid="ignore"):  # a state may have no weight there
             found.append((products * partners).sum(axis=(-2, -1)) / norms)
     return np.stack(found, axis=-1)

@@ -5,7 +5,7 @@ on the curvature itself, between fields, so it is right for filtered and interpo
 """
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy  # its submodules load on first use, which spares a plain curve a second
@@ -18,6 +18,7 @@ _COARSEST = 1 / 16  # of the bias range
 # Noise that grows with the conductance is believed up to this share of it. Any more is likelier
 # to be a sharp peak that moves between fields.
 _MAX_RELATIVE_NOISE = 0.03
+_NOISE_SAMPLES = 50_000  # which give each group's noise within 3%
 _FAR = 3  # fields between which noise is independent, even in a smoothed map
 _QUARTILE = 0.3186  # of the magnitude of a standard normal
 
@@ -88,9 +89,9 @@ def scatter(values: np.ndarray, lag: int = 1) -> np.ndarray:
     return np.pad(values / np.sqrt(70), ((2 * lag, 2 * lag), (0, 0)), "symmetric")
 
 
-def spread(residuals: np.ndarray) -> float:
+def spread(residuals: np.ndarray, axis: int | None = None) -> Any:
     """The standard deviation of noise, from its smallest quarter, which peaks barely touch."""
-    return float(np.quantile(np.abs(residuals), 0.25) / _QUARTILE)
+    return np.quantile(np.abs(residuals), 0.25, axis=axis) / _QUARTILE
 
 
 def _measured_step(values: np.ndarray) -> float:
@@ -118,7 +119,8 @@ def _noise(bend: np.ndarray, smooth: np.ndarray, scale: float, hidden: float) ->
     if len(bend) < 8:
         return np.full(bend.shape, spread(bend))
     level = scipy.ndimage.uniform_filter(smooth, (3, 2 * int(scale) + 1), mode="nearest")
-    order = np.argsort(level, axis=None)
+    stride = level.size // _NOISE_SAMPLES + 1
+    order = stride * np.argsort(level.ravel()[::stride])
     groups = np.array_split(order, min(8, max(1, len(order) // 600)))
     levels = np.array([level.flat[group[len(group) // 2]] for group in groups])
     residuals = scatter(bend).ravel()

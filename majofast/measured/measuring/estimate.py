@@ -1,7 +1,7 @@
 """A measured number and how well it is known."""
 
 import math
-from typing import NamedTuple, SupportsFloat
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -30,13 +30,15 @@ def estimate(value: SupportsFloat, *errors: SupportsFloat) -> Estimate:
     return Estimate(float(value), math.hypot(*errors))
 
 
-def summit(values: np.ndarray, index: int) -> float:
-    """The fractional index of the top of the parabola through a maximum and its neighbours."""
-    if not 0 < index < len(values) - 1:
-        return index
-    before, top, after = values[index - 1 : index + 2]
+def summit(values: np.ndarray, index: Any) -> Any:
+    """The fractional index of the top of the parabola through a maximum and its neighbours.
+
+    An array of indices gives one for each.
+    """
+    before, top, after = (values.take(index + step, mode="clip") for step in (-1, 0, 1))
     bend = before - 2 * top + after
-    return index + (min(0.5, max(-0.5, (before - after) / (2 * bend))) if bend < 0 else 0)
+    is_top = (index > 0) & (index < len(values) - 1) & (bend < 0)
+    return index + np.clip((before - after) / (2 * np.where(is_top, bend, np.inf)), -0.5, 0.5)
 
 
 def holes(fields: np.ndarray) -> np.ndarray:

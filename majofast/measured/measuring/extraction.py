@@ -8,7 +8,6 @@ import numpy as np
 from majofast.errors import InputError
 from majofast.measured.data import LOCAL, Curve, make_curve
 from majofast.measured.measuring.inspection import over_field_and_bias
-from majofast.measured.measuring.offset import centred
 from majofast.measured.measuring.peaks import find_peaks
 from majofast.measured.measuring.traces import traces_of
 
@@ -40,9 +39,9 @@ def extract_level(maps: "xr.Dataset", *, bias_offset: float | None = None) -> Cu
     bias_offset = maps.attrs.get("bias_offset") if bias_offset is None else bias_offset
     notes, spectra = maps.attrs.get("notes", "").splitlines(), []
     for end in ends:
-        scan, offset = centred(traces_of(maps[end].squeeze(), "zeeman"), bias_offset)
+        spectrum, offset = find_peaks(traces_of(maps[end].squeeze(), "zeeman"), bias_offset)
         notes.append(f"Removed a bias offset of {1e3 * offset.value:z.1f} µV from {end}.")
-        spectra.append(find_peaks(scan))
+        spectra.append(spectrum)
     fields = np.unique(np.concatenate([spectrum.position for spectrum in spectra]))
     lowest = np.full(len(fields), np.nan)
     for spectrum in spectra:

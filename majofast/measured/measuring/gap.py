@@ -107,7 +107,7 @@ def _edge_within(energy: np.ndarray, folded: np.ndarray, peaks: list[Peak]) -> _
         return _Edge()
     trace = (trace - floor) / (above - floor)
     tops, shapes = scipy.signal.find_peaks(trace, prominence=0.1)
-    energies = np.array([summit(trace, top) for top in tops]) * energy[1]
+    energies = summit(trace, tops) * energy[1]
     rises, prominences = trace[tops], shapes["prominences"]
     falls = np.array([trace[top:outer].min(initial=1) for top in tops])
     # Only the search for bends knows the noise.

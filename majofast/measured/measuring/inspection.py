@@ -270,8 +270,7 @@ def _reaches_zero(maps: "xr.Dataset") -> bool:
 
 
 def _inspect_end(scan: Traces, bias_offset: float | None, wanted_gap: float | None) -> End:
-    scan, offset = centred(scan, bias_offset)
-    spectrum = find_peaks(scan)
+    spectrum, offset = find_peaks(scan, bias_offset)
     edges = gap_edges(spectrum)
     choice = choose_gap(spectrum, edges, wanted_gap)
     zero_bias = has_zero_bias_peak(spectrum, choice.energy)

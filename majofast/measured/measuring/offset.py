@@ -1,10 +1,12 @@
 """The bias at which the wire really has none: the centre of symmetry of a map's features."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy
 
 from majofast.errors import InputError
-from majofast.measured.measuring.curvature import binned, curvatures
+from majofast.measured.measuring.curvature import Curvature, binned, curvatures
 from majofast.measured.measuring.estimate import Estimate, estimate, summit
 from majofast.measured.measuring.traces import Traces
 from majofast.support import checks
@@ -16,10 +18,11 @@ _BLOCKS = 5
 _EMPTY = 0.08  # of the range of a trace
 
 
-def find_bias_offset(scan: Traces) -> Estimate:
+def find_bias_offset(scan: Traces, known: Sequence[Curvature] | None = None) -> Estimate:
     """The bias in mV about which peaks and dips best mirror each other.
 
     Its error is the scatter between ranges of field. A map with no features gives 0 ± infinity.
+    A caller that needs the map's `curvatures` too may hand them over as `known`.
     """
     scan = binned(scan)
     bias = scan.bias
@@ -29,7 +32,7 @@ def find_bias_offset(scan: Traces) -> Estimate:
             f"the bias runs from {bias[0]:.3g} to {bias[-1]:.3g} mV, so its offset cannot be found "
             "from the symmetry about zero. Give it as `bias_offset`, which may be 0."
         )
-    scales = {c.scale: _features(c.bend, c.noise) for c in curvatures(scan)}
+    scales = {c.scale: _features(c.bend, c.noise) for c in known or curvatures(scan)}
     # Coarse features count less, since lopsided peaks pull them further.
     features = [0.8**number * each for number, each in enumerate(scales.values())]
     # The gap at low field counts more: it is symmetric even when later states are lopsided.
@@ -110,10 +113,12 @@ def _features(bend: np.ndarray, noise: np.ndarray) -> np.ndarray:
     return features / np.sqrt(1 + np.sum(features**2, axis=1, keepdims=True))
 
 
-def centred(scan: Traces, bias_offset: float | None) -> tuple[Traces, Estimate]:
+def centred(
+    scan: Traces, bias_offset: float | None, known: Sequence[Curvature] | None = None
+) -> tuple[Traces, Estimate]:
     """The map with its bias offset removed, and that offset, as given or else as found."""
     if bias_offset is None:
-        offset = find_bias_offset(scan)
+        offset = find_bias_offset(scan, known)
     else:
         offset = Estimate(checks.number("`bias_offset`", bias_offset, unit="mV"), 0.0)
     return scan._replace(bias=scan.bias - offset.value), offset

@@ -8,7 +8,9 @@ import scipy
 from majofast.errors import InputError
 from majofast.measured.data import forward_fields
 from majofast.measured.measuring.curvature import Curvature, binned, curvatures
-from majofast.measured.measuring.estimate import summit
+from majofast.measured.measuring.estimate import Estimate, summit
+from majofast.measured.measuring.maxima import folded_maxima
+from majofast.measured.measuring.offset import centred
 from majofast.measured.measuring.traces import Traces
 
 # In standard deviations of the curvature's noise.
@@ -81,16 +83,18 @@ class Spectrum(NamedTuple):
         return max(1.5 * peak.scale, self.step, crossings * share * self.energy[-1])
 
 
-def find_peaks(scan: Traces) -> Spectrum:
-    """The features of a map whose bias offset has been removed."""
+def find_peaks(scan: Traces, bias_offset: float | None) -> tuple[Spectrum, Estimate]:
+    """The features of a map about its bias offset, and that offset, as given or else as found."""
     scan = binned(scan)
+    known = list(curvatures(scan)) if bias_offset is None else None
+    scan, offset = centred(scan, bias_offset, known)
     if not scan.bias[0] - scan.step <= 0 <= scan.bias[-1] + scan.step:
         raise InputError("the bias range does not reach zero once the offset is removed.")
     # Half steps, so that a zero between two measured points blurs nothing.
     energy = np.arange(int(2 * np.abs(scan.bias).max() / scan.step) + 1) * scan.step / 2
     found: list[list[Peak]] = [[] for _ in scan.position]
     finest = 0.0
-    for curvature in curvatures(scan):
+    for curvature in known or curvatures(scan):
         finest = finest or curvature.scale * scan.step
         for row, new in enumerate(_peaks_at_scale(scan, energy, curvature)):
             if new and new[0].energy == 0:
@@ -99,7 +103,7 @@ def find_peaks(scan: Traces) -> Spectrum:
     folded = fold(scan.bias, scan.conductance, energy)
     spectrum = Spectrum(scan.axis, scan.position, energy, folded, found)
     spectrum = spectrum._replace(peaks=[_one_top(spectrum, row) for row in range(len(found))])
-    return spectrum._replace(peaks=[_lasting(spectrum, row) for row in range(len(found))])
+    return spectrum._replace(peaks=[_lasting(spectrum, row) for row in range(len(found))]), offset
 
 
 def _covered(bias: np.ndarray, energy: np.ndarray) -> np.ndarray:
@@ -129,33 +133,28 @@ def _peaks_at_scale(scan: Traces, energy: np.ndarray, curvature: Curvature) -> l
     alone = np.where(has_both, np.exp(-((energy / scale / 2) ** 2)), 1)
     variance = np.maximum(fold(scan.bias, curvature.noise**2, energy), curvature.noise.min() ** 2)
     noises = np.maximum(np.sqrt(variance * (1 + alone) / 2), _faintest(traces) / _SIGNIFICANT)
-    middle = len(energy) - 1
+    least = _SIGNIFICANT * noises
+    bent, tops = folded_maxima(bends, least, least), folded_maxima(traces, -np.inf, least)
+    level = np.where(bent.places > 0, bent.summits * half_step, 0.0)
+    significance = bends[bent.rows, bent.places] / noises[bent.rows, bent.places]
 
-    rows = []
-    mirrored = (np.hstack([half[:, :0:-1], half]) for half in (bends, traces, noises))
-    for bend, trace, noise in zip(*mirrored, strict=True):
-        least = _SIGNIFICANT * noise
-        places, _ = scipy.signal.find_peaks(bend, height=least, prominence=least)
-        peaks: list[Peak] = []
-        if len(places):
-            tops, shapes = scipy.signal.find_peaks(trace, prominence=least, width=0)
-        for place in places[places >= middle]:
-            significance = bend[place] / noise[place]
-            level = abs(summit(bend, place) - middle) * half_step if place > middle else 0.0
-            top = width = np.nan
-            if len(tops):
-                index = np.argmin(np.abs(tops - place))
-                full = shapes["widths"][index] * half_step
-                if abs(tops[index] - place) * half_step <= max(scale, full / 2):
-                    top = abs(summit(trace, tops[index]) - middle) * half_step
-                    width = np.sqrt(max(full**2 - (2.355 * scale) ** 2, full**2 / 4))
-            if level == 0 and np.isnan(top):
-                continue  # at zero bias, only a maximum counts
-            error = np.hypot(2 * np.fmax(scale, width / 3) / significance, scan.step / 10)
-            if level > 0 and top > 0 and abs(top - level) < 2 * error:
-                level = top  # the same place, with less noise
-            peaks.append(Peak(*map(float, (level, error, significance, scale, top, width))))
-        rows.append(peaks)
+    top, width = np.full((2, len(level)), np.nan)
+    if len(tops.rows):
+        nearest = tops.nearest(bent)
+        full, distance = tops.widths[nearest] * half_step, abs(tops.places[nearest] - bent.places)
+        is_top = tops.rows[nearest] == bent.rows
+        is_top &= distance * half_step <= np.maximum(scale, full / 2)
+        top[is_top] = tops.summits[nearest[is_top]] * half_step
+        width[is_top] = np.sqrt(np.maximum(full**2 - (2.355 * scale) ** 2, full**2 / 4))[is_top]
+    error = np.hypot(2 * np.fmax(scale, width / 3) / significance, scan.step / 10)
+    # The top is the same place, with less noise.
+    level = np.where((level > 0) & (top > 0) & (abs(top - level) < 2 * error), top, level)
+
+    table = np.column_stack([level, error, significance, np.full_like(level, scale), top, width])
+    counts = (level > 0) | np.isfinite(top)  # at zero bias, only a maximum does
+    rows: list[list[Peak]] = [[] for _ in bends]
+    for row, values in zip(bent.rows[counts].tolist(), table[counts].tolist(), strict=True):
+        rows[row].append(Peak(*values))
     return rows
 
 
@@ -190,12 +189,9 @@ def _unfolded(
 def _merge(known: list[Peak], coarser: list[Peak]) -> None:
     """Add what only a coarser scale shows, and let it place a peak that was faint before."""
     for peak in coarser:
-        inside = [
-            old
-            for old in known
-            for energy in {old.energy, -old.energy}
-            if abs(energy - peak.energy) < 2 * peak.scale
-        ]
+        low, high = peak.energy - 2 * peak.scale, peak.energy + 2 * peak.scale
+        inside = [old for old in known if low < old.energy < high]
+        inside += [old for old in inside if low < -old.energy < 0]  # and their mirror images
         if not inside:
             known.append(peak)
         elif len(inside) == 1 and abs((old := inside[0]).energy - peak.energy) < peak.scale:

@@ -39,7 +39,7 @@ def transport_gap(scan: Traces) -> TransportGap:
     if len(energy) < 5:
         return TransportGap(scan.position, gap, error, np.zeros(len(odd), bool))
     # From the quietest energies, since moving peaks look like noise at the others.
-    noise = np.quantile([spread(column) for column in scatter(odd).T[1:]], 0.25) * 1.2
+    noise = np.quantile(spread(scatter(odd)[:, 1:], axis=0), 0.25) * 1.2
     sizes = np.abs(odd)
     thresholds = np.maximum(TRANSPORT_SHARE * sizes.max(axis=1), _SIGNIFICANT * noise)
     for row, (size, threshold) in enumerate(zip(sizes, thresholds, strict=True)):
