@@ -6,6 +6,7 @@ A model keeps a thumbnail and the settings of each, and simulates again those th
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -18,6 +19,7 @@ from majofast.inference.maps.simulated import Bare, Device, World, warmed, white
 from majofast.inference.maps.view import BINS, CHANNELS, Scan, view
 from majofast.observables.levels import fermion_parity
 from majofast.observables.transport import BOLTZMANN
+from majofast.recipes.interface import Row
 from majofast.sweep import SweepConfig
 from majofast.sweep.grid import Grid
 
@@ -46,7 +48,9 @@ class Neighbour:
     likeness: float
     zeeman: np.ndarray
     topological: np.ndarray
-    _bare: Bare
+    _grid: Grid
+    _part: int
+    _settings: Row
     _bumps: np.ndarray
     _window: float
     _is_mirrored: bool
@@ -54,11 +58,18 @@ class Neighbour:
     @property
     def settings(self) -> dict[str, Any]:
         """The settings of its bare wire, by their names in a sweep. Its profiles come on top."""
-        return dict(self._bare.settings)
+        return dict(self._settings)
+
+    @cached_property
+    def _bare(self) -> Bare:
+        """Only when needed, since the first disorder of a process takes a second to compile."""
+        return Bare(self._grid, self._part, self._settings)
 
     @property
     def can_be_simulated(self) -> bool:
         """A stored model may hold strips with too few subbands, which the solvers refuse."""
+        if self.settings["subbands"] == 1:
+            return True
         wire, potential = with_bumps(self._bare.wire, self._bare.potential, self._bumps)
         try:
             fermion_parity(wire, self.zeeman[-1], potential)
@@ -146,8 +157,8 @@ class Gallery:
         grid = Grid(SweepConfig(**settings | {"potentials": None}))
         fields = slice(last + 1)
         zeeman, phases = np.array(grid.config.zeeman), np.unpackbits(self.phases[number]) > 0
-        bare, bumps = Bare(grid, sweep, *grid.row_settings(np.array([row]))), self.bumps[number]
-        hidden = bare, bumps.astype(np.float32), float(self.windows[number]), bool(is_mirrored)
+        (own,), bumps = grid.row_settings(np.array([row])), self.bumps[number].astype(np.float32)
+        hidden = grid, sweep, own, bumps, float(self.windows[number]), bool(is_mirrored)
         return Neighbour(family, float(likeness), zeeman[fields], phases[fields], *hidden)
 
 
