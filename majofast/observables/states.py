@@ -78,7 +78,9 @@ def eigenstates(
     left, right = np.moveaxis(weights, -2, 0)
     dims, inner = (*problem.dims, "level"), wire.orbital_axes()
     axes = {"level": np.arange(count)} | inner
-    labels = {name: (name, own, {}) for name, own in axes.items() if own is not None}
+    labels: dict[str, Any] = {
+        name: (name, own, {}) for name, own in axes.items() if own is not None
+    }
     return dataset(
         {
             "energy": (dims, energy, {"units": "meV"}),

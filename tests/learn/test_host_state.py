@@ -9,6 +9,7 @@ import pytest
 import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from majofast import InputError
 from majofast.learn import (
     PhaseModel,
     SweepDataset,
@@ -75,6 +76,34 @@ def test_results_and_state_are_untouched(sweep, wires, tmp_path):
         assert state() == before
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+def gpu_state():
+    cudnn = torch.backends.cudnn
+    has_tf32 = cudnn.conv.fp32_precision == "tf32" if hasattr(cudnn, "conv") else cudnn.allow_tf32
+    return torch.are_deterministic_algorithms_enabled(), cudnn.benchmark, has_tf32
+
+
+def test_a_gpu_is_made_repeatable_and_left_as_it_was(monkeypatch):
+    monkeypatch.setattr(torch_state, "default_device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":16:8")
+    with torch_state.seeded(1):
+        assert gpu_state() == (True, False, False)
+    assert gpu_state() == (False, True, True)
+
+
+def test_the_device_can_be_chosen_and_a_fork_takes_the_cpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    for name, expected in (("cpu", "cpu"), ("cuda:1", "cuda:1"), ("", "cuda")):
+        monkeypatch.setenv("MAJOFAST_TORCH_DEVICE", name)
+        assert str(torch_state.default_device()) == expected
+    monkeypatch.setattr(torch_state, "_IMPORTED_IN", -1)
+    assert str(torch_state.default_device()) == "cpu"
+    monkeypatch.setenv("MAJOFAST_TORCH_DEVICE", "cuda:2")
+    with pytest.raises(InputError, match=r"MAJOFAST_TORCH_DEVICE.*cuda:1"):
+        torch_state.default_device()
 
 
 @pytest.mark.parametrize(("asked", "expected"), [("8", 2), ("", 1)])

@@ -103,7 +103,8 @@ class EncoderTrainer:
                 network
             )
         mean, log_variance = network(samples).chunk(2, dim=1)
-        latent = mean + torch.randn_like(mean) * (log_variance / 2).exp()
+        noise = torch.randn(mean.shape, dtype=mean.dtype).to(mean.device)
+        latent = mean + noise * (log_variance / 2).exp()
         divergence = (mean**2 + log_variance.exp() - 1 - log_variance).sum(dim=1).mean() / 2
         penalty = self.kl_weight * divergence + VAE_PENALTY * weight_penalty(network)
         return network.unexplained(samples, latent) + penalty
