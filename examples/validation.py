@@ -1,4 +1,4 @@
-"""Check majofast against theory. docs/validation.md gives the formulas."""
+"""Check majofast against theory. docs/validation.md shows the results."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -24,6 +24,10 @@ def zero_mode(wire, zeeman):
 
 
 # The splitting decays and oscillates
+#
+# In the continuum, a zero mode exp(zx) of a clean wire obeys (ħ²z²/2m + μ)² + (αz + Δ)² = Vz². Its
+# complex roots are z = −1/ξ ± ik, so E_s ∝ exp(−L/ξ) |cos(kL + φ)|. The lattice of 10 nm differs
+# from the continuum by a few parts in a thousand.
 xi, k = zero_mode(mf.Nanowire(4.0), 1.5)
 lengths = np.arange(400, 1001) / 100
 levels = np.array([mf.splitting(mf.Nanowire(length), 1.5)[0] for length in lengths])
@@ -41,6 +45,10 @@ panels[0, 0].legend()
 
 
 # The peak is 2e²/h, and temperature lowers it
+#
+# Behind a barrier, a Majorana gives G = 2Γ² / (E² + Γ²) in e²/h, whatever the barrier's height. Its
+# thermal average at zero bias depends only on x = Γ / 2πkT: it is 2x ψ′(½ + x), with the trigamma
+# function ψ′. Γ is read off the cold peak, so the warm one has no free parameter.
 wire, temperatures = mf.Nanowire(15.0), np.geomspace(0.001, 0.06, 8)  # K
 
 for height in (40, 80):
@@ -67,6 +75,13 @@ panels[0, 1].legend()
 
 
 # Disorder ends the phase
+#
+# Far above the critical field only one spin band is left, and the wire is a p-wave superconductor.
+# Weak disorder slows its Majorana's decay from 1/ξ to 1/ξ − 1/2ℓ, where ℓ is the mean free path, so
+# a long wire turns trivial at ℓ = ξ/2. At this field the lattice lowers the Fermi velocity by 4%,
+# so take its band, 2t (1 − cos q) − μ − √(Vz² + 4s² sin² q). With the spins at its two Fermi points
+# tilted by ±θ from the field, ξ = ħv_F / (Δ sin θ), and the golden rule gives ℓ = (ħv_F)² / (σ²a
+# cos² θ). That is the first order in 1/kℓ, which is 2% at the transition.
 def disorder(wire, sigma, count):
     return np.array([mf.gaussian_disorder(wire, sigma, realization=n) for n in range(count)])
 
@@ -94,6 +109,11 @@ panels[1, 0].set(xlabel="disorder σ (meV)", ylabel="share of trivial wires")
 
 
 # The splitting is log-normal
+#
+# Below that disorder, ln E_s tends to a normal distribution as the wire gets long: see "Probability
+# distribution of Majorana end-state energies in disordered wires" (arXiv:1104.1531). Its mean falls
+# by 1/ξ − 1/2ℓ per unit of length, and its variance grows by 1/2ℓ. With 2,000 wires at each length,
+# the standard errors are 0.5% of the first, 5% of the second, and 0.055 for the skewness.
 sigma, logarithms = 1.2, []
 for length in (30.0, 130.0):
     wire = mf.Nanowire(length, mu=0.0)
@@ -114,6 +134,11 @@ figure.savefig("validation.png")
 
 
 # Short junctions
+#
+# One site of height U passes the share D = 1 / (1 + (U / 2t sin k)²). Beenakker's short junction
+# then has a level E = Δ √(1 − D sin²(φ/2)), and the current (eΔ²D / 2ħE) sin φ tanh(E / 2kT). For a
+# small D, that is Ambegaokar and Baratoff's critical current (eΔD / 2ħ) tanh(Δ / 2kT). Both hold
+# for Δ ≪ μ.
 wire, kt = mf.Nanowire(120.0, mu=20.0, delta=0.05, alpha=0.0), 0.08617333 * 0.2
 speed = np.sqrt(wire.mu * (4 * wire.hopping - wire.mu))  # 2t sin k
 at_middle = np.arange(wire.sites) == wire.sites // 2
@@ -129,6 +154,11 @@ check("Ambegaokar and Baratoff", theory, largest, 0.01)
 
 
 # Majoranas in a junction, in a loop and in the noise
+#
+# Across a weak link, two Majoranas have the energy ±E cos(φ/2), so the current of one parity has
+# the period 4π. In a loop, the capacitance of each parity has the period h/e, and h/2e turns one
+# into the other. Behind a barrier a Majorana reflects the share R = G / 2 as holes, so its noise is
+# 4R(1 − R), with a maximum of 1.
 wire = mf.Nanowire(20.0)
 link = 300.0 * (np.arange(wire.sites) == wire.sites // 2)
 branch = mf.supercurrent(wire, 1.3, link, phase=np.pi * np.array([0.5, 1, 3]), parity=1).values[0]

@@ -2,6 +2,15 @@
 
 Run as `python remake/predictor.py [FOLDER]`. It sweeps, trains in FOLDER and then
 replaces the model in the package. Run it again to resume.
+
+With `.` as the folder, these commands then make the figures of docs/nanowire-paper.md:
+
+    majofast run -o paper --preset paper
+    majofast sweep -o unseen.h5 --seed 1 --realizations 5
+    python benchmarks/predictors.py training.h5 unseen.h5 model --clusters paper/cluster
+    majofast sweep -o half.h5 --realizations 200
+    majofast train half.h5 -o curve/half --architecture unet-large --epochs 7
+    python benchmarks/learning_curve.py training.h5 unseen.h5 curve 0.05 0.25 half
 """
 
 import sys

@@ -28,12 +28,16 @@ class Chain(ABC):
     """What can be computed for a block of `sites` sites cut from either chain.
 
     Where the chain's first parameter is an array, its shape leads the shape of every result.
+
+    All follow from K[j, l] = ⟨i a_j b_l⟩, with indices from zero. Each chain states its K through
+    g_r = (1/2π) ∫ exp(−ikr) f / abs(f) dk, and its own f(k).
     """
 
     def majorana_correlations(self, sites: int = 10) -> Array:
         """Return M[p, q] = (i/2) ⟨[d_p, d_q]⟩, of shape (2 sites, 2 sites).
 
-        The order is d = (a_0, b_0, a_1, …), with a = c + c† and b = −i(c − c†).
+        The order is d = (a_0, b_0, a_1, …), with a = c + c† and b = −i(c − c†). So
+        M[2j, 2l+1] = K[j, l] = −M[2l+1, 2j].
         """
         return self._map(matrices.majorana_matrix, sites, rank=2)
 
@@ -117,7 +121,8 @@ class Chain(ABC):
 class Kitaev(Chain):
     """H = Σ [−t (c†_j c_{j+1} + h.c.) + Δ (c_j c_{j+1} + h.c.) − μ (n_j − ½)].
 
-    Topological for |μ| < 2|t| and Δ ≠ 0.
+    Topological for |μ| < 2|t| and Δ ≠ 0. It has f(k) = μ + 2t cos k + 2iΔ sin k, and
+    K[j, l] = g_{j−l}.
 
     Parameters
     ----------
@@ -146,7 +151,8 @@ class Kitaev(Chain):
 class SSH(Chain):
     """H = Σ [v A†_m B_m + w A†_{m+1} B_m + h.c.] at half filling.
 
-    Topological for |v| < |w|. A block starts on an A site and holds whole cells.
+    Topological for |v| < |w|. A block starts on an A site and holds whole cells. It has
+    f(k) = v + w exp(ik), and K[2m, 2n+1] = K[2n+1, 2m] = −g_{m−n}, with all other entries 0.
 
     Parameters
     ----------

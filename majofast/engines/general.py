@@ -1,4 +1,28 @@
-"""The engine for any chain, with one wire in each SIMD lane. Its kernels are in csrc/general."""
+"""The engine for any chain, with one wire in each SIMD lane.
+
+Its kernels in csrc/general work as follows.
+
+- Levels. The negative pivots of a block LDL† factorisation count the levels below an energy. Each
+  level is predicted from its neighbours in field, and bracketed by counts, so none is skipped.
+  Where the largest pivot's rounding would exceed the tolerance, the stretch of 32 sites that holds
+  it is repeated in double-double, and for the smallest levels the whole count.
+- States. Inverse iteration with a pivoted banded LU.
+- Parity, ring invariant. Signs of Pfaffians, by pivoted elimination that stays antisymmetric to the
+  bit.
+- Conductance, visibility, `ldos`, decay length. The solutions that obey one end's boundary are
+  carried along the wire and orthonormalised as they grow. A singular hopping is crossed through a
+  null space. The Green's function of a part of the wire, which diverges behind a Majorana, is never
+  formed.
+- The same at zero energy, beside a trapped state. A random sum of the solutions detects resonances
+  narrower than about 1e-6 of the hopping. The visibility and both conductances are then solved
+  again between Majorana operators, by pivoted elimination that keeps particle-hole symmetry to the
+  bit.
+- Leads. Decaying modes from a Schur form, with one lead in each lane; travelling ones from H(k),
+  sorted by velocity where bands cross.
+- Checks. At every point, the leads' modes must have the right number and directions, and the
+  scattering matrix must conserve the current to 1e-6. A point that fails is solved again, with a
+  pivoted banded LU, and raises an error if it fails again.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property

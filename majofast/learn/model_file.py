@@ -1,4 +1,19 @@
-"""A saved model: KIND.safetensors for the numbers, KIND.json for what they mean."""
+"""A saved model: KIND.safetensors for the numbers, KIND.json for what they mean.
+
+An architecture's name fixes its layers and features. A changed network needs a new name, so that
+old files still load. The JSON file has these keys.
+
+- `format_version`: 1. A later version is refused.
+- `kind`, `package_version`: what it is, and what wrote it.
+- `sha256`: of the weights file followed by `json.dumps(description, sort_keys=True)`. Any damage or
+  edit is refused.
+- `description.domain`: the field grid, the ranges of L, σ and peak E_s, and the sweep's settings
+  with its physics and leads. A parameter that is newer than the model counts as at its default.
+- `description.architecture`, `.training`: for a predictor: its network, seed, epochs, processor
+  time and losses.
+- `description.encoder`, `.shape`, `.channels`, `.names`: for clusters. The k-means centres are the
+  tensors `centers.K`.
+"""
 
 import hashlib
 import json

@@ -46,7 +46,8 @@ def to_gap_protocol(
         Turn the chemical potential into a gate voltage: μ = mu_at_zero_gate + lever_arm · V, in meV
         and meV/V.
     sample_name, surface_charge
-        Attributes by which the protocol's yield analysis looks up its thresholds.
+        Attributes by which the protocol's yield analysis looks up its thresholds. It knows only its
+        own two samples. It also applies a temperature, so give it a map made without one.
 
     Returns
     -------

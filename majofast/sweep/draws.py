@@ -1,6 +1,11 @@
 """Settings drawn per wire, as pure functions of the seed and the wire's coordinates.
 
 Growing a sweep relies on these streams, so they are part of the file format.
+
+A stream's state starts as the first 8 bytes, little-endian, of the SHA-256 of "SEED NAME". For each
+of sigma, length and realization that is a dimension, the state becomes mix((state xor the
+coordinate's float64 bits) + γ), with SplitMix64's mix and γ. The top 53 bits of mix(state + γ) are
+the uniform number. Drawn values are rounded to 12 digits.
 """
 
 import hashlib

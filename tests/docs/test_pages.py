@@ -1,4 +1,19 @@
-"""Run each page of the manual from top to bottom. docs/contributing.md gives the rules."""
+"""Run each page of the manual in one Python session, and in a folder that holds only examples/.
+
+- A `python` block is run.
+- A `toml` block is loaded as a sweep's settings, or with a `noise` as a fit's device. A first line
+  such as `# mine.toml` saves it under that name.
+- Each line of an `sh` block is run, with two ranks for `mpirun`. Of a script in benchmarks/ or
+  remake/ only the imports run, and of `make` a dry run. `pip` is left to .ci/run.
+- A `text` block is output, and is skipped.
+- The commands, flags, targets and files that the prose names must exist.
+
+pages.toml shrinks the presets and the training, and holds what a page takes for granted, such as
+a lab file. Keep each page to some seconds there. This command runs the tutorials at their real
+size, and leaves their pictures in build/pages:
+
+    make test ARGS="tests/docs -k tutorials --full-size --basetemp build/pages"
+"""
 
 import ast
 import re

@@ -69,7 +69,19 @@ def analyze_scan(
     Raises
     ------
     CollapsedEncoderError
-        If no encoder learns to reconstruct the samples.
+        If no encoder learns to reconstruct the samples. One that reconstructs less than half of
+        what one principal component does is left out.
+
+    Notes
+    -----
+    For the latent size, autoencoders with bottlenecks of 2, 4, 6, 8 and 10 are trained. PCA counts
+    the dimensions that hold 99% of each one's latent variance, and the commonest count in the wider
+    half wins.
+
+    The number of clusters has the best mean silhouette, from 2 to one more than the number of speed
+    peaks, and at most 6. Partitions with one boundary for each peak come first, or a phase that the
+    scan barely enters would be lost. A cluster's seed is its point of highest silhouette, as the
+    median over repeats. For the chains, the windows around the seeds are up to 0.1t or 0.1w wide.
     """
     settings = ScanSettings(**options)
     samples, parameter = checked_scan(samples, parameter)
