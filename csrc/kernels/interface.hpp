@@ -34,7 +34,7 @@ struct Chain {
   Index size;
   double largest_pairing;
   bool has_parent, has_scales, has_both_signs;  // the last, of the pairing
-  Index lossy_begin, lossy_end;  // the sites between the barriers
+  Index lossy_begin, lossy_end;                 // the sites between the barriers
 };
 
 struct Angle {

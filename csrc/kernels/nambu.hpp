@@ -69,7 +69,8 @@ class NambuWire {
 
  private:
   MAJOFAST_INLINE Vec corner(Complex pairing) const {
-    return wire_.drift * mul_add(abs(pairing.re) + abs(pairing.im), splat(largest_pairing_), wire_.zeeman + energy_ + dissipation_);
+    return wire_.drift * mul_add(abs(pairing.re) + abs(pairing.im), splat(largest_pairing_),
+                                 wire_.zeeman + energy_ + dissipation_);
   }
 
   Wire wire_;

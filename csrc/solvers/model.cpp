@@ -15,7 +15,8 @@ Wires::Wires(const Settings& settings, const Profiles& profiles, const double* p
             size,
             0,
             settings.has_parent,
-            !profiles.spin_orbit.empty(), false,
+            !profiles.spin_orbit.empty(),
+            false,
             settings.left_barrier,
             size - settings.right_barrier};
   const std::vector<const Point*> examples = number_materials(points);

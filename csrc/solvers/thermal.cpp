@@ -60,8 +60,12 @@ struct Scale {
   double gap = 0, blur = 0;
   int side = 0;  // -1 below the gap and 1 above it, or 0 for the energy itself
 
-  double variable(double energy) const { return side ? -std::log(std::abs(energy - gap) + blur) : energy; }
-  double energy(double variable) const { return side ? gap + side * (std::exp(-variable) - blur) : variable; }
+  double variable(double energy) const {
+    return side ? -std::log(std::abs(energy - gap) + blur) : energy;
+  }
+  double energy(double variable) const {
+    return side ? gap + side * (std::exp(-variable) - blur) : variable;
+  }
   double slope(double variable) const { return side ? std::exp(-variable) : 1; }
   // The step from `variable` that spans at most this range of energies
   double step(double variable, double range) const {
@@ -122,7 +126,9 @@ class ThermalAverage {
     for (std::size_t i = 0; i < ends_.size(); i += 2) {
       const double begin = ends_[i], end = ends_[i + 1], cut = std::clamp(gap, begin, end);
       const auto scale = [&](int side) {
-        return std::abs(gap - cut) < kWindow ? Scale{gap, std::max(source_.dissipation / thermal_energy_, kLeastBlur), side} : Scale{};
+        return std::abs(gap - cut) < kWindow
+                   ? Scale{gap, std::max(source_.dissipation / thermal_energy_, kLeastBlur), side}
+                   : Scale{};
       };
       cover(curve, scale(-1), begin, cut, result);
       cover(curve, scale(1), cut, end, result);
@@ -167,7 +173,8 @@ class ThermalAverage {
   // A few poles can mimic a band edge at every node, and still be wrong near the edge. So where
   // poles come closer than the nodes are, the wire is solved again and compared.
   double error_between_nodes(Index curve, const Panel& panel) {
-    const auto narrow_end = std::partition(rules_.begin(), rules_.end(), std::mem_fn(&Rule::is_narrow));
+    const auto narrow_end =
+        std::partition(rules_.begin(), rules_.end(), std::mem_fn(&Rule::is_narrow));
     const Index count = std::min<Index>(narrow_end - rules_.begin(), kMaxWidth);
     if (count == 0) return 0;
     std::ranges::partial_sort(rules_.begin(), rules_.begin() + count, narrow_end, std::greater(),
@@ -271,7 +278,8 @@ class ThermalAverage {
 
   void integrate(const Panel& panel, double* result) {
     const double first_energy = panel.energy(-1), last_energy = panel.energy(1);
-    const Interval energies = {(first_energy + last_energy) / 2, std::abs(last_energy - first_energy) / 2};
+    const Interval energies = {(first_energy + last_energy) / 2,
+                               std::abs(last_energy - first_energy) / 2};
     // -f'(E - bias) = a / (1 + a)², where a is e^(E - middle) times a factor for each bias.
     struct Window {
       double factor;
@@ -290,7 +298,9 @@ class ThermalAverage {
     for (const Rule& rule : rules_) {
       double values[kMaxWidth][kConductances], rise[kMaxWidth];
       evaluate(rule, values);
-      for (int i = 0; i < kMaxWidth; ++i) rise[i] = std::exp(panel.scale.side ? panel.energy(rule.points[i]) - energies.middle : panel.span.half * rule.points[i]);
+      for (int i = 0; i < kMaxWidth; ++i)
+        rise[i] = std::exp(panel.scale.side ? panel.energy(rule.points[i]) - energies.middle
+                                            : panel.span.half * rule.points[i]);
       for (const auto& [factor, first, total] : windows) {
         double kernel[kMaxWidth], sum[4] = {};
         for (int i = 0; i < kMaxWidth; ++i) {
@@ -362,8 +372,8 @@ Index thermal_conductances(const Execution& execution, const Wires& wires, Point
     };
   };
   const auto parent_gap = [&](Index curve) { return grid[curve].point->parent_gap; };
-  return thermal_average(execution, {formula, grid.size(), dissipation, parent_gap, make_solver}, biases,
-                         thermal_energy, result);
+  return thermal_average(execution, {formula, grid.size(), dissipation, parent_gap, make_solver},
+                         biases, thermal_energy, result);
 }
 
 }  // namespace majofast

@@ -57,7 +57,8 @@ class Ordered {
   }
 
   py::tuple factor(double shift, bool keeps) const {
-    return with_remainder<T>([&](T* out) { return Factors<T>(dissection_, sides_, {shift, keeps, false}, out); });
+    return with_remainder<T>(
+        [&](T* out) { return Factors<T>(dissection_, sides_, {shift, keeps, false}, out); });
   }
 
   // Of a Hamiltonian with its spin, at zero energy
@@ -150,8 +151,8 @@ py::list lead_contacts(const Array<Complex>& blocks, Complex energy) {
 }
 
 // The conductances over (biases, 4), and the number of energies that `scatter` was asked for.
-py::tuple thermal_average(const py::function& scatter, int block, double parent_gap, double dissipation,
-                          const Array<double>& biases, double thermal_energy,
+py::tuple thermal_average(const py::function& scatter, int block, double parent_gap,
+                          double dissipation, const Array<double>& biases, double thermal_energy,
                           const std::string& instruction_set) {
   require(block > 0 && thermal_energy > 0 && std::ranges::is_sorted(span_of(biases)),
           "a thermal average needs a block, a temperature and ascending biases");
@@ -167,8 +168,8 @@ py::tuple thermal_average(const py::function& scatter, int block, double parent_
   };
   const Execution execution = {kernels_named(instruction_set), 1, [](double) {}};
   std::optional<py::gil_scoped_release> released(std::in_place);
-  const Index energies = general::thermal_average_of(execution, block, parent_gap, dissipation, amplitudes,
-                                                     span_of(biases), thermal_energy, out);
+  const Index energies = general::thermal_average_of(
+      execution, block, parent_gap, dissipation, amplitudes, span_of(biases), thermal_energy, out);
   released.reset();
   return py::make_tuple(result, energies);
 }

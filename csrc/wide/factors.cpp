@@ -41,7 +41,8 @@ void subtract_lower(int sign, View<T> a, View<T> b, View<T> c) {
   const View<T> upper = b.part(0, 0, half, inner);
   subtract_lower(sign, a.part(0, 0, half, inner), upper, c.part(0, 0, half, half));
   multiply(-sign, a.rows_from(half), kPlain, upper, kAdjoint, 1, c.part(half, 0, rest, half));
-  subtract_lower(sign, a.rows_from(half), b.rows_from(half), c.part(half, half, rest, c.columns - half));
+  subtract_lower(sign, a.rows_from(half), b.rows_from(half),
+                 c.part(half, half, rest, c.columns - half));
 }
 
 template <class T>
@@ -123,7 +124,8 @@ Factors<T>::Factors(std::shared_ptr<const Dissection> order, std::span<const Spa
                        (r / dissection.block - 1) * dissection.block];
     };
     if (side == 0) at(row, column) += entry;
-    if (side == sides_ - 1 && row != column) at(column, row) += options.is_skew ? -entry : conjugate(entry);
+    if (side == sides_ - 1 && row != column)
+      at(column, row) += options.is_skew ? -entry : conjugate(entry);
   };
 
   std::vector<Memory> pending;  // each front, until its parent has taken over its boundary

@@ -22,8 +22,8 @@ template <class T>
 class Factors {
  public:
   struct Options {
-    double shift;       // is subtracted from the diagonal
-    bool keeps;         // the factors, which `solve` and `inverse_diagonal` need
+    double shift;  // is subtracted from the diagonal
+    bool keeps;    // the factors, which `solve` and `inverse_diagonal` need
     bool is_skew;  // real and antisymmetric, with one side
   };
 

@@ -23,7 +23,9 @@ class MajoranaMatrix {
         const int row = pattern.rows[k] - (is_hole ? half : 0);
         // The entry of h, or of Δ, in the electron's row
         const Complex entry = is_hole ? -conjugate(entries[k]) : entries[k];
-        const Complex pair = !is_primed ? Complex(entry.imag(), -entry.real()) : is_hole ? -entry : entry;
+        const Complex pair = !is_primed ? Complex(entry.imag(), -entry.real())
+                             : is_hole  ? -entry
+                                        : entry;
         add(row, pair.real()), add(row + half, pair.imag());
       }
       starts_.push_back(static_cast<int>(rows_.size()));

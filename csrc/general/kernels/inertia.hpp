@@ -105,7 +105,8 @@ template <class Number, int kSize = 0>
   Pivots pivots = total;
   for (Index j = begin; j < end; ++j) {
     Number registers[kSize * kSize + kSize + 1];
-    Number *pivot = kSize ? registers : block, *pivot_row = kSize ? registers + kSize * kSize : half;
+    Number *pivot = kSize ? registers : block,
+           *pivot_row = kSize ? registers + kSize * kSize : half;
     const SparseBlock onsite = blocks.onsite(j);
     const Complex* energies = blocks.energies(j);
     for_each_below<kSize>(size, [&](int r) {

@@ -73,8 +73,8 @@ struct Workspace {
   const void* context;
 };
 
-// A workspace holds so many blocks of complex lanes, and three real ones for each term. `local_density`
-// needs more.
+// A workspace holds so many blocks of complex lanes, and three real ones for each term.
+// `local_density` needs more.
 constexpr int kWorkBlocks = 25, kFrameBlocks = 2;
 
 // What lies beyond an end is three blocks: the solutions that it allows on the end site, the term

@@ -33,7 +33,7 @@ struct SparseBlock {
 
   const general::Operator& shape;
   Complex* slots;  // with a zero before the first
-  char* parts;  // that each slot may have
+  char* parts;     // that each slot may have
 
   MAJOFAST_INLINE Complex operator[](int place) const { return slots[shape.slot_at[place]]; }
 };
@@ -92,7 +92,7 @@ class Blocks {
     SparseBlock block;
     Complex* even_part;  // the sum of the terms that are the same on all sites
     Complex* weights;    // of the terms
-    int* uneven;  // the numbers of the other terms
+    int* uneven;         // the numbers of the other terms
     int uneven_count = 0;
   };
 
@@ -104,9 +104,11 @@ class Blocks {
   }
 
   Assembly prepared(const general::Operator& source, double scale, Arena& arena) const {
-    Assembly own = {{source, arena.take<Complex>(source.slots + 1) + 1, arena.take<char>(source.slots)},
-                    arena.take<Complex>(source.slots),
-                    arena.take<Complex>(source.term_count), arena.take<int>(source.term_count)};
+    Assembly own = {
+        {source, arena.take<Complex>(source.slots + 1) + 1, arena.take<char>(source.slots)},
+        arena.take<Complex>(source.slots),
+        arena.take<Complex>(source.term_count),
+        arena.take<int>(source.term_count)};
     const auto& [shape, slots, parts] = own.block;
     const Complex pairing = {load(lanes_.pairing[0]), load(lanes_.pairing[1])};
     slots[-1] = {};
@@ -156,7 +158,8 @@ class Blocks {
       const general::Term& term = shape.terms[own.uneven[k]];
       for (int i = 0; i < term.size; ++i) slots[term.slots[i]] = own.even_part[term.slots[i]];
     }
-    for (int k = 0; k < own.uneven_count; ++k) add(shape.terms[own.uneven[k]], own.weights[own.uneven[k]], j, slots);
+    for (int k = 0; k < own.uneven_count; ++k)
+      add(shape.terms[own.uneven[k]], own.weights[own.uneven[k]], j, slots);
     return own.block;
   }
 

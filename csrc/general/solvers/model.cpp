@@ -37,7 +37,8 @@ Operator OperatorStorage::finish() {
     }
     patterns[by_columns] = {starts_[by_columns].data(), links.data()};
   }
-  return {terms_.data(), static_cast<int>(terms_.size()), slot_count_, patterns[0], patterns[1], slot_at_.data()};
+  return {terms_.data(),  static_cast<int>(terms_.size()), slot_count_, patterns[0], patterns[1],
+          slot_at_.data()};
 }
 
 Coefficients Model::coefficients(const Job& job, double dissipation) const {

@@ -138,12 +138,12 @@ Index thermal_conductances(const Execution& execution, const Model& model,
   const auto parent_gap = [&](Index curve) {
     return model.points[model.job(curve).point].parent_gap;
   };
-  return thermal_average(execution, {formula, model.curves(), dissipation, parent_gap, make_solver}, biases,
-                         thermal_energy, result);
+  return thermal_average(execution, {formula, model.curves(), dissipation, parent_gap, make_solver},
+                         biases, thermal_energy, result);
 }
 
-Index thermal_average_of(const Execution& execution, int block, double parent_gap, double dissipation,
-                         const std::function<const Number*(double)>& scatter,
+Index thermal_average_of(const Execution& execution, int block, double parent_gap,
+                         double dissipation, const std::function<const Number*(double)>& scatter,
                          std::span<const double> biases, double thermal_energy, double* result) {
   const AmplitudeWeights formula = conductance_formula(block);
   const auto solve = [&](Index, std::span<const double> energies, double* row) {

@@ -60,8 +60,8 @@ void local_density(const Execution& execution, const Model& model, std::span<con
                    double dissipation, double* result);
 
 // For one curve of another engine. `scatter(energy)` gives S over (to, from, block, block).
-Index thermal_average_of(const Execution& execution, int block, double parent_gap, double dissipation,
-                         const std::function<const Number*(double)>& scatter,
+Index thermal_average_of(const Execution& execution, int block, double parent_gap,
+                         double dissipation, const std::function<const Number*(double)>& scatter,
                          std::span<const double> biases, double thermal_energy, double* result);
 
 }  // namespace majofast::general
