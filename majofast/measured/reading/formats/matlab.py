@@ -17,9 +17,12 @@ def read_matlab(path: Path, layout: Layout) -> list[Column]:
     content = {}
     with path.open("rb") as stream:
         for name, variable in scipy.io.matlab.varmats_from_mat(stream):
-            # SciPy finds no name for an object, such as a datetime, a string or a table.
-            if name not in ("", "None"):
-                check_size(math.prod(scipy.io.whosmat(variable)[0][1]))
+            try:
+                [(_, shape, _)] = scipy.io.whosmat(variable)
+            except TypeError:  # an object, such as a datetime, a string or a table, has no shape
+                continue
+            if name:
+                check_size(math.prod(shape))
                 content[name] = scipy.io.loadmat(variable, simplify_cells=True)[name]
     return _columns(content, layout)
 
