@@ -61,8 +61,9 @@ def isolated(*, gradients: bool = False) -> Iterator[None]:
     with ExitStack() as stack:
         threads, most = torch.get_num_threads(), most_threads()
         if threads > most or (threads < most and chosen_threads.get()):
-            stack.callback(torch.set_num_threads, threads)
+            # BLAS is restored last, since torch's switch also sets an MKL that they share.
             stack.enter_context(threadpool_limits(most, "blas"))
+            stack.callback(torch.set_num_threads, threads)
             torch.set_num_threads(most)
         if torch.empty(0).device.type != "cpu":  # asked first, since the override slows every call
             stack.enter_context(torch.device("cpu"))
