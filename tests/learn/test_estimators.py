@@ -34,12 +34,16 @@ class AnyTarget(VisibilityRegressor):
 CANNOT_APPLY = {
     "check_regressors_train": "it needs a y whose width is not that of X",
     "check_regressor_multioutput": "it needs a y whose width is not that of X",
-    "check_methods_subset_invariance": "it allows 1e-7, less than float32 rounds by",
 }
+# Some builds of BLAS round a row by its place in the batch.
+TOO_FINE = dict.fromkeys(
+    ["check_methods_subset_invariance", "check_methods_sample_order_invariance"],
+    "it allows 1e-7, less than float32 rounds by",
+)
 
 
 def inapplicable(estimator):
-    return CANNOT_APPLY if isinstance(estimator, VisibilityRegressor) else {}
+    return TOO_FINE | (CANNOT_APPLY if isinstance(estimator, VisibilityRegressor) else {})
 
 
 @parametrize_with_checks(
@@ -62,6 +66,16 @@ def test_chain_as_a_pipeline_separates_weak_from_strong_disorder(wires, table):
     chain = clone(make_pipeline(*steps)).fit(x[::2], y[::2])
     assert adjusted_rand_score(wires.sigma[1::2] < 1, chain.predict(x[1::2])) > 0.9
     assert chain[0].predict(x).shape == y.shape
+
+
+def test_a_wire_gets_the_same_answer_in_any_batch(table):
+    chain = make_pipeline(VisibilityRegressor(epochs=1), CurveAutoencoder(2, epochs=1)).fit(*table)
+    x = table[0]
+    chosen = np.random.default_rng(0).permutation(len(x))[:7]
+    for steps in chain[:1], chain:
+        whole = steps.transform(x)
+        rounding = 16 * np.finfo(np.float32).eps * abs(whole).max()
+        np.testing.assert_allclose(steps.transform(x[chosen]), whole[chosen], 0, rounding)
 
 
 def test_data_frames_change_no_number(table):
