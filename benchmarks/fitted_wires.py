@@ -18,7 +18,7 @@ from majofast.fitting import Device, fit_device
 from majofast.support.cores import using_threads
 
 GATE, ZEEMAN, BIAS = np.arange(192) * 0.025 - 0.5, np.linspace(0.2, 0.8, 4), [-0.05, 0.05]
-SEED = 2  # not one that the search was developed on
+SEED = 3  # not one that the search was developed on
 KNOWN = {
     **{"length": 2, "mu": 0, "delta": 0.15, "mass": 0.03, "alpha": 0.1, "spacing": 20},
     **{"lead_mu": 6, "barrier_sites": 1, "barrier_height": 3, "lever_arm": 1},

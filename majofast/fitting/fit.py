@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -25,11 +24,14 @@ from majofast.support.progress import Progress
 if TYPE_CHECKING:
     import xarray as xr
 
-DESCENTS = 260
+DESCENTS = 300
 # The potential's error, as a share of sigma. Beyond the first, a wrong valley may hide in the
 # noise. Beyond the second, the errors no longer follow from the curvature of one valley.
 _SURE_ERROR, _LARGEST_ERROR = 0.01, 0.05
 _WORTH_A_POLISH = 0.01  # a fall of the search's misfit
+# Two deep states can trade their energies and still fit all but a few points. A fit whose residual
+# is so near the noise therefore starts again from some points far out in its own errors.
+_NEAR_NOISE, _SHAKES, _SHAKE = 1.2, 8, 30.0
 _DRAWS = 40
 
 
@@ -202,15 +204,16 @@ def _best(
 ) -> Posterior:
     """The first fit whose residual is noise, or the closest one once the descents are spent."""
     search, noise = Search(model.device, model.modes, data, seed, earlier), model.device.noise
-    close = 2 * noise + 0.02 * np.nanstd(data.values)
+    close, random = 2 * noise + 0.02 * np.nanstd(data.values), np.random.default_rng(seed)
 
     def polished(scores: Floats) -> Posterior:
         left_out = np.zeros(model.size - search.model.size)
         start = np.insert(scores, search.model.mode_count, left_out)
-        return Posterior.near(start, model, data, np.full((1, 1, 1), noise))
+        return _bottom(start, model, data, random, progress)
 
-    best, tried = None, np.inf
-    for found in islice(search.candidates(), int(progress.total - progress.done)):
+    best, tried, candidates = None, np.inf, search.candidates()
+    while progress.done < progress.total:
+        found = next(candidates)
         progress.advance()
         if best is None or found.misfit < best.misfit:
             best = found
@@ -220,6 +223,23 @@ def _best(
                 return posterior.reweighted(model, data)
     assert best is not None
     return polished(best.scores).reweighted(model, data)
+
+
+def _bottom(
+    start: Floats, model: DeviceModel, data: Data, random: np.random.Generator, progress: Progress
+) -> Posterior:
+    """Of the valley around `start`, or of a better neighbour. Each try counts as a descent."""
+    noise = model.device.noise
+    best = Posterior.near(start, model, data, np.full((1, 1, 1), noise))
+    for _ in range(min(_SHAKES, int(progress.total - progress.done))):
+        is_near = np.sqrt(np.nanmean(best.residual**2)) < _NEAR_NOISE * noise
+        if not (is_near and faults(best.residual, data, noise)):
+            break
+        progress.advance()
+        start = best.scores + _SHAKE * best.spread @ random.normal(size=model.size)
+        other = Posterior.near(start, model, data, np.full((1, 1, 1), noise))
+        best = min(best, other, key=Posterior.squares)
+    return best
 
 
 def _error(model: DeviceModel, posterior: Posterior) -> float:
