@@ -285,6 +285,22 @@ def test_a_level_at_the_parents_gap_moves_with_it():
     assert not mf.gradient(mf.spectrum, wire, 0.1, **count).any()
 
 
+def test_a_gap_that_has_just_closed_stays_closed():
+    wire = nanowire(parent_gap=0.3, closing_field=1.0)
+    assert not mf.splitting(wire, [1.0, 1.001]).any()
+    found = mf.gradient(mf.splitting, wire, [0.5, 1.0, 1.5], wrt="zeeman")
+    assert found[0] != 0 == found[1] == found[2]
+
+
+def test_the_capacitance_at_zero_field_has_the_slope_for_a_rising_one():
+    wire, options = nanowire(), {"detuning": 0.03, "flux": [0, 0.2]}
+    potential = mf.gaussian_disorder(wire, 0.3)
+    values = mf.quantum_capacitance(wire, [0, 1e-5, 2e-5], potential, **options).values
+    found = mf.gradient(mf.quantum_capacitance, wire, [1, 0], potential, wrt="zeeman", **options)
+    expected = np.tensordot([-3, 4, -1], values, 1) / 2e-5
+    assert found.sel(zeeman=0).values == pytest.approx(expected, rel=1e-3)
+
+
 def test_narrow_resonances_at_a_temperature():
     wire, leads = mf.Nanowire(1.5), mf.Leads(barrier_sites=4, barrier_height=25.0)
     options = {"bias": np.linspace(-0.3, 0.3, 9), "leads": leads, "temperature": 0.05}

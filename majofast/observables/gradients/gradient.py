@@ -28,7 +28,9 @@ def gradient(
     """The derivative of an observable, from its own wave functions.
 
     Where levels cross each other or zero, it is the derivative of the ascending levels as the
-    variable rises. A level at a parent's gap moves with that gap.
+    variable rises. A level at a parent's gap moves with that gap. At zero field, the capacitance
+    has the slope for a rising field. Any other kink of a response gives a finite value that need
+    not be that of either side.
 
     Parameters
     ----------

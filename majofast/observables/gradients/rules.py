@@ -5,6 +5,7 @@ points, the observable's own axes, variables).
 """
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from majofast.errors import InputError
 from majofast.models.chain import Chain
 from majofast.models.leads import Leads
 from majofast.models.model import ENDS
+from majofast.models.points import Points
 from majofast.observables import capacitance, josephson, levels, topology, transport
 from majofast.observables.energies import distinct_sizes
 from majofast.observables.gradients.capacitance import LoopSlopes
@@ -32,6 +34,7 @@ from majofast.support.checks import Floats, axis, check_size
 
 Solved = tuple[Floats, Variable]
 _ENTRIES_AT_ONCE = 2**21
+_ABOVE_ZERO = 1e-7  # a field that parts the spins by more than the levels' accuracy
 
 
 def _variable(
@@ -157,6 +160,9 @@ def _capacitance(
             "temperature, frequency and linewidth, or take differences of the capacitance itself"
         )
     detunings, fluxes = axis("detuning", detuning), axis("flux", flux)
+    if wrt == "zeeman":  # The spins cross at zero field, so the slope is that just above it.
+        problem, fields = copy(problem), problem.points.zeeman
+        problem.points = Points({"zeeman": np.where(fields == 0, _ABOVE_ZERO, fields)})
     variable = _variable(problem, wrt, 2 * len(detunings) * len(fluxes))
 
     def solved(chain: Chain, solve: Solve) -> Floats:

@@ -70,7 +70,9 @@ class Shift:
     def of_gap(self) -> Floats:
         if not self._chain.has_parent:
             return np.zeros(1)
-        return self._slope(lambda above, below: np.ravel(above.parent_gap - below.parent_gap))
+        rate = self._slope(lambda above, below: np.ravel(above.parent_gap - below.parent_gap))
+        # The gap closes with an infinite slope, so at that very field it counts as closed.
+        return np.where(np.ravel(self._chain.parent_gap) > 0, rate, 0.0)
 
     def parts(self, site_owners: Indices, bond_owners: Indices) -> list[Part]:
         """Those that are not zero."""
