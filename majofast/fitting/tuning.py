@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import logsumexp, softmax
 
 from majofast.errors import InputError
@@ -106,7 +106,10 @@ def tune_gates(
         )
     limit = np.inf if limit is None else positive("limit", limit, "V")
     scale = wire.gap or 1.0
-    unit = scale / np.abs(gates).max()  # in V, so that the steps suit any lever arm
+    # In V, so that the steps suit each gate's lever arm. Gates within a decade share a unit.
+    strengths = np.abs(gates).max(axis=1)
+    decades = np.log10(strengths.max() / np.where(strengths > 0, strengths, strengths.max()))
+    unit = scale / strengths.max() * 10 ** np.floor(decades)
 
     mus = np.linspace(-1, 1, _OFFSETS)[:, None] * zeeman
     starts = np.linalg.lstsq(gates.T, (wire.mu - mus - potential).T, rcond=1e-3)[0].T
@@ -118,13 +121,10 @@ def tune_gates(
         gap, value, slopes = _smooth_gap(wire, zeeman, shifted, _SOFTNESS * scale)
         tried.append(unit * place)
         gaps.append(gap)
-        return -value / scale, -unit / scale * gates @ slopes
+        return -value / scale, -unit[:, None] / scale * gates @ slopes
 
     start = tried[int(np.argmax(gaps)) if any(gaps) else _OFFSETS // 2] / unit
-    bounds, options = (
-        [(-limit / unit, limit / unit)] * len(gates),
-        {"maxfun": _MOST_SOLVES, "ftol": 1e-6},
-    )
+    bounds, options = Bounds(-limit / unit, limit / unit), {"maxfun": _MOST_SOLVES, "ftol": 1e-6}
     minimize(cost, start, method="L-BFGS-B", jac=True, bounds=bounds, options=options)
     best = int(np.argmax(gaps)) if any(gaps) else _OFFSETS // 2
     return Tuning(tried[best], tried[best] @ gates, float(gaps[best]), len(tried))

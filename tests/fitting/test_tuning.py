@@ -27,6 +27,14 @@ def test_the_gates_reach_a_topological_maximum():
     assert topological_gap(WIRE, 0.5, POTENTIAL + nearby @ gates).max() < 1.01 * tuning.gap
 
 
+def test_weak_gates_beside_a_strong_one_do_their_part():
+    row, strong = gate_row(WIRE, 8), gate_row(WIRE, 1, lever_arm=1000)
+    alone = tune_gates(WIRE, 0.5, POTENTIAL, row).gap
+    assert (
+        tune_gates(WIRE, 0.5, POTENTIAL, np.vstack([row, strong, 0 * strong])).gap > 0.9 * alone > 0
+    )
+
+
 def test_no_gates_help_below_the_critical_field():
     assert tune_gates(WIRE, 0.1, POTENTIAL, gate_row(WIRE, 5)).gap == 0
 
