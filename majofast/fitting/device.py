@@ -17,7 +17,14 @@ from majofast.support.checks import Floats
 from majofast.support.files import PathLike, user_path
 from majofast.support.parameters import Parameter, Quantity, declared
 from majofast.sweep.config import explain_unknown, read_toml
-from majofast.sweep.settings import describe, parse_setting, plain, possible_values
+from majofast.sweep.settings import (
+    describe,
+    is_list,
+    parse_setting,
+    parse_value,
+    plain,
+    possible_values,
+)
 
 MOST_SITES = 1000
 _OF_WIRE = declared(Nanowire) | {name: Parameter(one, 0.0) for name, one in ANGLES.items()}
@@ -36,6 +43,8 @@ SETTINGS = {
 }
 # These may have a range, but are not fitted.
 _OF_PRIOR = ("sigma", "correlation_length", "noise")
+# A conductance does not show the sign of these.
+_UNSIGNED = ("alpha", "delta", "g_profile")
 # On each site, of sigma. It leaves room for a potential that is not perfectly smooth.
 _ROUGHNESS = 0.003
 
@@ -67,17 +76,23 @@ class Device:
     ----------
     unknowns
         The range of each setting that is fitted.
+    given, defaults
+        The settings that were given, and the value of each other one that has one.
     """
 
     def __init__(self, /, **settings: Any) -> None:
-        self._given = {name: _parsed(name, value) for name, value in settings.items()}
         defaults = {name: one.default for name, one in SETTINGS.items()}
-        self._settings = defaults | self._given
+        self.given = {
+            name: _parsed(name, value)
+            for name, value in settings.items()
+            if value is not None or defaults.get(name, MISSING) is not None
+        }
+        self._settings = defaults | self.given
         if missing := [name for name, value in self._settings.items() if value is MISSING]:
             wanted = (f"{name} ({SETTINGS[name].quantity.meaning})" for name in missing)
             raise InputError(f"the device needs a value or a range for {', '.join(wanted)}")
-        for name, value in self._given.items():
-            is_shared = defaults.get(right := f"{name}_right", 0) is None and right not in settings
+        for name, value in self.given.items():
+            is_shared = self._settings.get(right := f"{name}_right", 0) is None
             if isinstance(value, Draw) and is_shared and self._settings["ends"] == "both":
                 self._settings[right] = value
         self.unknowns: dict[str, Draw] = {
@@ -85,15 +100,25 @@ class Device:
             for name, value in self._settings.items()
             if isinstance(value, Draw) and name not in _OF_PRIOR
         }
+        self.defaults: dict[str, Any] = {
+            name: value
+            for name, value in defaults.items()
+            if name not in self.given and value is not None
+        }
         self.noise: float = max(possible_values(self._settings["noise"]))
-        if (sites := self.wire(self.values()).sites) > MOST_SITES:
+        if (wire := self.wire(self.values())).sites > MOST_SITES:
             raise InputError(
-                f"the wire has {sites:,} sites, but a fit takes at most {MOST_SITES:,}; use a "
-                "larger spacing"
+                f"the wire has {wire.sites:,} sites, but a fit takes at most {MOST_SITES:,}; use a "
+                "larger spacing. The length is in µm, and the spacing in nm"
+            )
+        if min(possible_values(smooth := self._settings["correlation_length"])) > wire.length:
+            raise InputError(
+                f"correlation_length is {describe(smooth)}, but the wire's length only "
+                f"{wire.length:g}; both are in µm"
             )
         self.leads(self.values())
         if min(levers := possible_values(self._settings["lever_arm"])) <= 0 <= max(levers):
-            raise InputError(f"lever_arm is {describe(self._given['lever_arm'])}; keep it from 0")
+            raise InputError(f"lever_arm is {describe(self.given['lever_arm'])}; keep it from 0")
 
     @classmethod
     def from_toml(cls, path: PathLike) -> Self:
@@ -106,7 +131,7 @@ class Device:
 
     def to_dict(self) -> dict[str, Any]:
         """The settings that were given, as a TOML file would hold them."""
-        return {name: plain(value) for name, value in self._given.items()}
+        return {name: plain(value) for name, value in self.given.items()}
 
     def values(self, scores: Floats | None = None) -> dict[str, Any]:
         """All settings, with each unknown at a standard normal score, by default its median."""
@@ -143,16 +168,25 @@ def _parsed(name: str, given: Any) -> Any:
     if name not in SETTINGS:
         raise InputError(explain_unknown(name, given, list(SETTINGS)))
     quantity = SETTINGS[name].quantity
-    value = parse_setting(name, given, quantity)
-    if isinstance(value, int | float | str):
-        return value
+    given = plain(given) if isinstance(given, Draw) else given
+    if not is_list(given) and not (isinstance(given, str) and ":" in given):
+        return parse_value(name, given, quantity)
+    both_ends = f"; the right end's own is {name}_right" * (f"{name}_right" in SETTINGS)
     if quantity.whole or quantity.names or name in Nanowire.shaping:
-        raise InputError(f"{name} is {describe(value)}, but cannot be fitted; give one value")
-    if not isinstance(value, Draw) or value.law == "choice":
         raise InputError(
-            f"{name} is {describe(value)}; give one value, or a range as {{uniform = [LOW, HIGH]}}"
+            f"{name} is {given!r:.60}, but cannot be fitted; give one value{both_ends}"
         )
-    return value
+    if not isinstance(given, Mapping) or set(given) not in ({"uniform"}, {"log_uniform"}):
+        raise InputError(
+            f"{name} is {given!r:.60}; give one value, or a range as {{uniform = [LOW, HIGH]}}"
+            f"{both_ends}"
+        )
+    draw = parse_setting(name, given, quantity)
+    if name in _UNSIGNED and draw.values[0] < 0 < draw.values[1]:
+        raise InputError(
+            f"{name} is {describe(draw)}, but both signs may fit alike; keep the range to one"
+        )
+    return draw
 
 
 def _quantile(setting: Draw | float, share: Any) -> Any:

@@ -6,19 +6,19 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from majofast.fitting import Fit
+from majofast.fitting import Device, Fit
 from majofast.fitting.device import SETTINGS
 from majofast.report import style
 from majofast.report.page import Report
+from majofast.sweep.settings import describe
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_GATE_LABEL = "gate (V)"
 _MOST_BIASES = 8  # at each field
 
 
-def fit_report(fit: Fit, source: str, phases: "xr.Dataset | None") -> Report:
+def fit_report(fit: Fit, device: Device, source: str, phases: "xr.Dataset | None") -> Report:
     """`phases` are those of a good fit."""
     report = Report(f"A model fitted to {source}")
     report.callout(fit.explanation, style.GREY if fit.is_good else style.RED)
@@ -33,11 +33,19 @@ def fit_report(fit: Fit, source: str, phases: "xr.Dataset | None") -> Report:
     report.heading("Data, fit and residual")
     caption = "Each field has a band of rows, in which the bias rises. Noise has no pattern."
     report.figure("residual", _maps_figure(fit.maps), caption)
+    report.heading("What was assumed")
+    settings = [
+        (name, describe(value), SETTINGS[name].quantity.units, origin)
+        for origin, own in (("device file", device.given), ("default", device.defaults))
+        for name, value in own.items()
+    ]
+    report.table(("Setting", "Value or range", "Unit", "From"), settings)
     return report
 
 
-def _field_label(field: "xr.DataArray") -> str:
-    return "field B (T)" if field.units == "T" else style.ZEEMAN_LABEL
+def _labels(maps: "xr.Dataset") -> tuple[str, str]:
+    field = "field B (T)" if maps.field.units == "T" else style.ZEEMAN_LABEL
+    return f"gate ({maps.gate.units})", field
 
 
 def _device_figure(fit: Fit, phases: "xr.Dataset") -> Figure:
@@ -52,11 +60,12 @@ def _device_figure(fit: Fit, phases: "xr.Dataset") -> Figure:
         phases.gate,
         phases.field,
         phases.p_topological.values,
-        (_GATE_LABEL, _field_label(phases.field)),
+        _labels(phases),
         cmap=LinearSegmentedColormap.from_list("phase", colors),
         vmin=0,
         vmax=1,
     )
+    right.locator_params(axis="x", nbins=5)
     figure.colorbar(mesh, label="probability of the invariant −1")
     return figure
 
@@ -75,12 +84,12 @@ def _maps_figure(maps: "xr.Dataset") -> Figure:
         scales: list[Any] = [same, same, {"vmin": -reach, "vmax": reach, "cmap": "RdBu_r"}]
         for axes, part, scale in zip(row, ("measured", "fitted", "residual"), scales, strict=True):
             values = own[part].values.reshape(maps.sizes["gate"], -1)
-            labels = _GATE_LABEL, _field_label(maps.field)
-            mesh = style.draw_plane(axes, maps.gate, traces, values, labels, **scale)
+            mesh = style.draw_plane(axes, maps.gate, traces, values, _labels(maps), **scale)
             axes.set_title(f"{name}, {part}")
             axes.label_outer()
             if part != "measured":
                 figure.colorbar(mesh, label="e²/h")
+    rows[0, 0].locator_params(axis="x", nbins=5)
     shown = slice(None, None, -(-maps.sizes["field"] // 6))
     ticks = traces.reshape(-1, biases).mean(axis=1)[shown]
     rows[0, 0].set_yticks(ticks, [f"{field:.3g}" for field in maps.field.values[shown]])

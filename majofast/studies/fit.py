@@ -11,6 +11,9 @@ from majofast.studies.inspect import input_settings, source_name
 from majofast.support.files import PathLike
 from majofast.support.progress import log
 
+# No real wire has the defaults of these.
+_ESSENTIAL = ("mu", "delta", "alpha", "mass")
+
 
 def fit_file(
     path: Files,
@@ -27,6 +30,8 @@ def fit_file(
     paths, layout = lab_paths(path), layout or Layout()
     maps = read_maps(paths, layout)
     log.info(maps.notes)
+    if left_out := [f"{k} = {device.defaults[k]:g}" for k in _ESSENTIAL if k in device.defaults]:
+        log.info(f"The device file leaves these at their defaults: {', '.join(left_out)}.")
     read = {str(name): variable.values for name, variable in maps.variables.items()}
     settings = {
         "analysis": "fit",
@@ -43,17 +48,18 @@ def fit_file(
         with naming(paths):
             fit = fit_device(maps, device, descents=descents, seed=seed)
         if out is not None:
-            _write(out, fit, source_name(paths))
+            _write(out, fit, device, source_name(paths))
     return fit
 
 
-def _write(out: ResultFolder, fit: Fit, source: str) -> None:
+def _write(out: ResultFolder, fit: Fit, device: Device, source: str) -> None:
     from majofast.report.fit import fit_report
 
-    summary, phases = fit.to_dict(), fit.phases() if fit.is_good else None
+    fields = None if fit.maps.field.any() else [0.0]
+    summary, phases = fit.to_dict(), fit.phases(field=fields) if fit.is_good else None
     arrays = {str(name): variable.values for name, variable in fit.maps.variables.items()}
     if phases is not None:
         arrays |= {name: summary[name] for name in ("position", "potential", "potential_error")}
         named = phases.rename(gate="invariant_gate", field="invariant_field")
         arrays |= {str(name): variable.values for name, variable in named.variables.items()}
-    out.finish(fit_report(fit, source, phases), summary, arrays)
+    out.finish(fit_report(fit, device, source, phases), summary, arrays)

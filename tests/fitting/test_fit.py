@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -111,6 +112,12 @@ def test_the_slopes_agree_with_differences(measure, settings):
         ({"length": {"uniform": [1, 2]}}, "cannot be fitted"),
         ({"lever_arm": {"uniform": [-1, 1]}}, "lever_arm"),
         ({"length": 30}, "at most 1,000"),
+        ({"correlation_length": 50}, "both are in µm"),
+        ({"alpha": {"uniform": [-0.2, 0.2]}}, "both signs"),
+        ({"alpha": {"min": 0.1, "max": 0.2}}, "a range as {uniform"),
+        ({"alpha": "0.1:0.2"}, "a range as {uniform"),
+        ({"barrier_height": [2, 3]}, "barrier_height_right"),
+        ({"ends": "left"}, "g_lr, g_rl, g_rr, but the device has a lead only at its left"),
         ({"dissipation": 0}, "dissipation"),
         ({"temperature": 50}, "kelvin"),
         ({"g_factor": 10}, "Zeeman energy already"),
@@ -126,11 +133,38 @@ def test_maps_that_cannot_be_fitted_are_refused(measure, settings):
     for faulty, message in (
         (maps.isel(gate=0, drop=True), "over a gate"),
         (maps.isel(gate=slice(20)), "32 or more"),
+        (maps.isel(bias=0, drop=True), "two or more biases"),
+        (maps.rename(gate="wire"), "label the wires"),
+        (maps.assign_coords(gate=np.zeros(64)), "gate has the value 0.0 more than once"),
         (maps[["g_lr"]], "g_ll or g_rr"),
         (maps.assign(g_ll=maps.g_ll.assign_attrs(units="")), "true size"),
     ):
         with pytest.raises(InputError, match=message):
             fit_device(faulty, Device(**settings))
+
+
+def test_one_field_and_a_gate_that_is_no_voltage(measure, settings):
+    maps = measure()[1].isel(zeeman=1)
+    maps.gate.attrs["units"] = "DAC"
+    data = Data.of(maps, Device(**settings, g_factor=None).values())
+    assert data.field.tolist() == [0.5]
+    assert data.values[:, 0, 0] == pytest.approx(maps.g_ll.values)
+    assert data.coords()["gate"][2] == {"units": "DAC"}
+
+
+@pytest.mark.parametrize(
+    ("change", "doubt"),
+    [
+        ({}, ""),
+        ({"gate_offset": -2}, "from 19.5 to 23.5 meV, which is never near pinch-off"),
+        ({"lever_arm": 0.01}, "less than sigma"),
+        ({"lever_arm": 200, "gate_offset": -0.05}, "steps above sigma"),
+    ],
+)
+def test_a_gate_that_misses_the_wire_is_pointed_out(measure, settings, caplog, change, doubt):
+    Data.of(measure()[1], Device(**settings | {"lever_arm": 10} | change).values())
+    assert doubt in caplog.text
+    assert bool(caplog.text) == bool(doubt)
 
 
 def write_lab_file(maps, path, order=("gate", "zeeman", "bias")):
@@ -160,6 +194,7 @@ def test_the_command(measure, settings, tmp_path, capsys, delta):
     assert not leaving.value.code
     summary = json.loads((tmp_path / "out/summary.json").read_text())
     assert f"Verdict: {summary['verdict']}" in capsys.readouterr().out
+    assert re.search(r"temperature\W+td\W+td\W+0", (tmp_path / "out/report.html").read_text())
     with np.load(tmp_path / "out/arrays.npz") as arrays:
         assert arrays["measured"][0] == pytest.approx(maps.g_ll.values)
         assert ("invariant" in arrays) == ("potential" in arrays) == (delta == 0.15)
