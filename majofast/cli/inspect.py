@@ -68,6 +68,7 @@ def compare(
     table = pd.DataFrame(rows).drop(columns="remark", errors="ignore").fillna(float("nan"))
     # A gate may be swept over a thousandth of its voltage.
     places = dict.fromkeys(("peak from", "peak to"), "{:.7g}".format)
+    print("Energies are in meV.")
     print(table.to_string(index=False, na_rep="–", float_format="{:.3g}".format, formatters=places))
     for run, remark in {row["run"]: row["remark"] for row in rows if row.get("remark")}.items():
         print(textwrap.fill(f"{run}: {with_flags(remark)}", 100))

@@ -56,7 +56,8 @@ def add_method(report: Report, summary: Summary) -> None:
         f"The {curves} curves of {summary['wires']:,} wires were compressed by {encoder} to "
         f"{settings['latent_size']} numbers, and split by k-means, which saw no wire's settings. "
         f"For comparison, that many principal components hold {variance:.1%} of the variance. The "
-        f"silhouette is highest for k = {best}: {'; '.join(numbered(_names(summary, best)))}."
+        f"silhouette, which says how well clusters are separated, is highest for k = {best} "
+        f"clusters. Their names are: {', '.join(numbered(_names(summary, best)))}."
     )
 
 

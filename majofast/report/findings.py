@@ -92,13 +92,13 @@ def _end(inspection: Inspection, name: str) -> Rows:
         numbered = list(enumerate(end.states, 1))
         longest = sorted(numbered, key=lambda pair: -len(pair[1].position))[:_MOST_LISTED]
         for number, state in sorted(longest, key=lambda pair: pair[0]):
-            rows.append((f"Subgap state {number}", _state(inspection, state)))
+            rows += _state(inspection, state, number)
         if (more := len(numbered) - len(longest)) or not numbered:
             text = f"{more} shorter ones too" if more else "none can be seen"
             rows.append(("Subgap states", text))
     widest = sorted(end.zero_bias_peaks, key=lambda peak: peak.start.value - peak.end.value)
     for peak in sorted(widest[:_MOST_LISTED], key=lambda peak: peak.start):
-        rows.append(("Zero-bias peak", _peak(inspection, peak, unit)))
+        rows += _peak(inspection, peak, unit)
     if (more := len(widest[_MOST_LISTED:])) or not widest:
         rows.append(("Zero-bias peaks", f"{more} shorter ranges too" if more else "none"))
     return rows
@@ -146,10 +146,12 @@ def _fit(fit: Fit | None) -> Rows:
     if fit is None:
         return []
     model = fit.model + (" with a spin splitting" if fit.splitting else "")
-    quality = f"{model}; it misses the trace by {fit.misfit:.1%} of its range, beyond the noise"
-    if fit.is_poor:
-        quality = f"POOR, so its numbers are only rough. {quality}"
-    rows = [("Fit", quality), ("  Δ", f"{fit.delta * 1e3} µeV")]
+    rows = [
+        ("Fit", "POOR, so its numbers are only rough" if fit.is_poor else "good"),
+        ("  Model", model),
+        ("  Misfit", f"{fit.misfit:.1%} of the trace's range, beyond the noise"),
+        ("  Δ", f"{fit.delta * 1e3} µeV"),
+    ]
     if fit.splitting:
         rows.append(("  Spin splitting h", f"{fit.splitting * 1e3} µeV; the peaks are at Δ ± h"))
     return [
@@ -160,32 +162,38 @@ def _fit(fit: Fit | None) -> Rows:
     ]
 
 
-def _state(inspection: Inspection, state: State) -> str:
+def _state(inspection: Inspection, state: State, number: int) -> Rows:
     lowest = np.flatnonzero(state.energy == state.energy.min())
     is_dip = state.energy.min() < 0.5 * state.energy[[0, -1]].min()
     shown = [0, lowest[len(lowest) // 2], -1] if is_dip else [0, -1]
-    text = " to ".join(
+    course = ", then ".join(
         f"{1e3 * state.energy[k]:.0f} µeV{_at(inspection, state.position[k])}" for k in shown
     )
+    rows = [(f"Subgap state {number}", course)]
     if state.slope is None or state.fitted is None:
-        return f"{text}; no slope can be measured"
-    slope = f"slope {state.slope * 1e3} µeV per {inspection.unit(inspection.axes[0]) or 'unit'}"
+        return [*rows, ("  Slope", "cannot be measured")]
+    slope = f"{state.slope * 1e3} µeV per {inspection.unit(inspection.axes[0]) or 'unit'}"
     if inspection.field_unit:
         g_factor = inspection.g_factor(state)
         slope = f"dE/dVz = {state.slope}" if g_factor is None else f"|g| = {g_factor}"
-    return f"{text}; {slope} from {' to '.join(place(inspection, at) for at in state.fitted)}"
+    span = " to ".join(place(inspection, at) for at in state.fitted)
+    return [*rows, ("  Slope", f"{slope}, fitted from {span}")]
 
 
-def _peak(inspection: Inspection, peak: ZeroBiasPeak, unit: str) -> str:
-    shape = f"height {peak.height} {unit} (at most {peak.highest:.3g}), width {peak.width * 1e3} µV"
+def _peak(inspection: Inspection, peak: ZeroBiasPeak, unit: str) -> Rows:
+    shape = [
+        ("  Height", f"{peak.height} {unit}"),
+        ("  Largest height", f"{peak.highest:.3g} {unit}"),
+        ("  Width", f"{peak.width * 1e3} µV"),
+    ]
     if not inspection.axes:
-        return shape
+        return [("Zero-bias peak", "seen"), *shape]
     first, last = (place(inspection, end.value) for end in (peak.start, peak.end))
     if first == last:
-        return f"on one trace, at {first}; {shape}"
+        return [("Zero-bias peak", f"on one trace, at {first}"), *shape]
     length = place(inspection, peak.end.value - peak.start.value)
     span = f"{first} (± {peak.start.error:.2g}) to {last} (± {peak.end.error:.2g})"
-    return f"{span}, so over {length}; {shape}"
+    return [("Zero-bias peak", f"from {span}"), ("  Lasts for", length), *shape]
 
 
 def _cube(inspection: Inspection, name: str) -> Rows:

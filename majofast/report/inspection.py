@@ -43,7 +43,7 @@ def add_inspection(report: Report, inspection: Inspection) -> None:
         report.callout(warning, style.RED)
     report.heading("The maps")
     if inspection.slices:
-        caption = "Left: the conductance at zero bias. Right: the traces with a zero-bias peak."
+        caption = "Left: the conductance at zero bias. Right: pink marks a zero-bias peak."
         report.figure("cube", cube_figure(inspection), caption)
     elif not inspection.ends and not inspection.transport_gaps:
         report.figure("map", plain_figure(inspection), "The conductance as read.")
@@ -73,8 +73,9 @@ def add_inspection(report: Report, inspection: Inspection) -> None:
             "in bias passes 5% of its largest value. Triangles are upper bounds, set by the noise.",
         )
     report.heading("What was measured")
+    report.text("A number after ± is one standard uncertainty.")
     for name, rows in findings(inspection).items():
-        report.table([name, "Value ± standard uncertainty"], rows)
+        report.table([name, "Value"], rows)
 
 
 def local_figure(inspection: Inspection) -> Figure:
@@ -129,6 +130,8 @@ def gap_figure(inspection: Inspection) -> Figure:
         )
         residual.axhline(0, color=style.GREY, linewidth=0.6)
         residual.set(xlabel="|bias − offset| (mV)", ylabel="measured − fitted")
+    for axes in figure.axes:
+        axes.locator_params(axis="x", nbins=6)
     return figure
 
 
@@ -285,8 +288,16 @@ def _draw_traces(axes: Any, inspection: Inspection, name: str) -> None:
         )
     axes.axvline(0, color=style.GREY, linestyle=":", linewidth=0.6)
     axes.set(xlabel="bias − offset (mV)", ylabel=_conductance_label(inspection, name))
+    axes.locator_params(axis="x", nbins=6)
     axes.legend(
-        fontsize="x-small", ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False
+        ncols=4,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        frameon=False,
+        fontsize="small",
+        handlelength=1,
+        handletextpad=0.4,
+        columnspacing=0.8,
     )
 
 

@@ -39,7 +39,7 @@ def map_report(
 ) -> Report:
     """The page for the answer on the file named `source`, by a model of this `origin`."""
     report = Report(f"Verdict on {source}")
-    report.callout(f"{whole.verdict}: {whole.explanation}", style.VERDICT_COLORS[whole.verdict])
+    report.callout(whole.explanation, style.VERDICT_COLORS[whole.verdict], whole.verdict)
     *read, caveat = whole.notes
     report.text(caveat)
     report.table(["Quantity", "Value"], whole.figures)
@@ -51,9 +51,12 @@ def map_report(
         )
     answer = whole.answers[whole.best] if isinstance(whole, GateClassification) else whole
     if answer.p_topological is not None:
-        caption = "The energies in the maps, and the probability of a topological bulk with "
-        caption += "a gap among the model's devices. Pink marks a zero-bias peak, and green a "
-        report.figure("verdict", verdict_figure(answer), caption + "range that gets the verdict.")
+        caption = (
+            "Top: the energies in the maps, with pink where there is a zero-bias peak. Bottom: "
+            "the probability, among the model's devices, of a gapped topological bulk, with green "
+            "where that supports the verdict topological."
+        )
+        report.figure("verdict", verdict_figure(answer), caption)
     if answer.causes:
         report.heading("What could make the zero mode")
         causes = [(name, percent(p)) for name, p in answer.causes.items()]

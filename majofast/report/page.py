@@ -29,12 +29,12 @@ class Report:
         """Add a paragraph."""
         self.blocks.append({"kind": "text", "text": text})
 
-    def callout(self, text: str, color: str = "#777777") -> None:
-        """Add a paragraph that stands out, with a bar in `color`."""
-        self.blocks.append({"kind": "callout", "text": text, "color": color})
+    def callout(self, text: str, color: str = "#777777", title: str = "") -> None:
+        """Add a paragraph that stands out, with a bar in `color` and any `title` in bold."""
+        self.blocks.append({"kind": "callout", "text": text, "color": color, "title": title})
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        """Add a table. Floats show four significant digits, and None a dash."""
+        """Add a table. Floats show four significant digits, and None a dash. Spaces indent."""
         cells = [[_cell(value) for value in row] for row in rows]
         self.blocks.append({"kind": "table", "header": header, "rows": cells})
 
@@ -59,4 +59,6 @@ class Report:
 def _cell(value: object) -> str:
     if value is None:
         return "–"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_cell, value))
     return f"{value:.4g}" if isinstance(value, float | np.floating) else str(value)

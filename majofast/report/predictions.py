@@ -80,7 +80,7 @@ def add_accuracy(report: Report, summary: Summary, arrays: Arrays, name: str, ti
     epochs = np.minimum(np.arange(len(training["training_loss"])) + 1, training["epochs"])
     losses.plot(epochs, training["training_loss"], ".-", color="black", label="training")
     losses.plot(epochs, training["validation_loss"], ".-", color=PURPLE, label="validation")
-    losses.set(xlabel="epoch", ylabel="loss", ylim=(0, None))
+    losses.set(xlabel="epoch", ylabel="loss", xlim=(0, None), ylim=(0, None))
     losses.xaxis.set_major_locator(MaxNLocator(integer=True))
     losses.legend()
     report.figure(
@@ -133,15 +133,12 @@ def add_chain(report: Report, summary: Summary) -> None:
     )
     rows = []
     for k, chain in summary["chain"].items():
-        recalls = [
-            f"{name} {counts[label] / sum(counts):.0%}"
-            for label, (name, counts) in enumerate(
-                zip(numbered(chain["names"]), chain["confusion"], strict=True)
-            )
-            if sum(counts)
-        ]
-        rows.append([k, f"{chain['agreement']:.1%}", ", ".join(recalls)])
-    report.table(["k", "same cluster", "by true cluster"], rows)
+        confusion = np.array(chain["confusion"])
+        rows.append([k, "all", f"{confusion.sum():,}", f"{chain['agreement']:.0%}"])
+        clusters = numbered(chain["names"]), confusion.sum(axis=1), confusion.diagonal()
+        for name, wires, same in zip(*clusters, strict=True):
+            rows.append(["", f"  {name}", f"{wires:,}", f"{same / wires:.0%}" if wires else None])
+    report.table(["k", "true cluster", "test wires", "same cluster"], rows)
 
 
 def _number(value: Any) -> str | None:

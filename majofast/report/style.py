@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from numpy.typing import ArrayLike
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -28,7 +29,9 @@ def new_figure(
 
     It is unknown to pyplot, so it needs no display and no closing.
     """
-    figure = Figure(figsize=(size[0] * columns, size[1] * rows), dpi=110, layout="constrained")
+    # With less padding, a colour bar's label reads as a part of the next panel's.
+    layout = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08)
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows), dpi=110, layout=layout)
     return figure, figure.subplots(rows, columns, **options)
 
 

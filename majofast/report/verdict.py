@@ -34,7 +34,7 @@ def verdict_report(
 ) -> Report:
     """The page for the `answer` on the file named `source`, by a model of this `origin`."""
     report = Report(f"Verdict on {source}")
-    report.callout(f"{answer.verdict}: {answer.explanation}", style.VERDICT_COLORS[answer.verdict])
+    report.callout(answer.explanation, style.VERDICT_COLORS[answer.verdict], answer.verdict)
     report.text(CAVEAT)
     if answer.verdict == "outside-model":
         report.text(OWN_DEVICE)

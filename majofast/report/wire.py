@@ -83,10 +83,10 @@ def wire_report(view: WireView, summary: Mapping[str, Any]) -> Report:
     report.figure(
         "spectrum",
         _curves(view, summary["field"]),
-        "The lowest levels of the closed wire. The topological visibility TV, through open leads, "
-        "and the ring invariant are −1 in the topological phase; the parity flips at each zero "
-        "crossing. Any dashed line is the critical field of the clean, infinite wire, and the "
-        "dotted line the field above.",
+        "Top: the lowest levels of the closed wire. Bottom: the topological visibility TV, through "
+        "open leads, and the ring invariant, which are −1 in the topological phase. The parity "
+        f"flips at each zero crossing. The dotted line marks {field}, and any dashed line the "
+        "critical field of the clean, infinite wire.",
     )
     report.figure(
         "wavefunction",
@@ -126,7 +126,8 @@ def _contacts(leads: Leads) -> str:
 
 
 def _curves(view: WireView, field: float) -> Figure:
-    figure, (linear, logarithmic, invariant) = style.new_figure(1, 3, sharex=True)
+    figure, panels = style.new_figure(2, 2, size=(6.3, 3.0), sharex=True)
+    (linear, logarithmic), (visibility, signs) = panels
     for sign in (1, -1):
         linear.plot(view.zeeman, sign * view.levels[:, 1:], color=style.GREY, lw=0.7)
         linear.plot(view.zeeman, sign * view.levels[:, 0], color=style.RED)
@@ -134,17 +135,15 @@ def _curves(view: WireView, field: float) -> Figure:
     logarithmic.semilogy(view.zeeman, view.levels[:, 1], color=style.GREY, label="next level")
     logarithmic.semilogy(view.zeeman, view.levels[:, 0], color=style.RED, label="splitting $E_s$")
     logarithmic.set(ylabel="energy (meV)")
-    logarithmic.legend()
-    invariant.plot(view.zeeman, view.parity, color=style.SKY, lw=0.8, label="parity")
-    invariant.plot(
-        view.zeeman, view.ring_invariant, color=style.GREEN, lw=3, alpha=0.5, label="ring"
-    )
-    invariant.plot(view.zeeman, view.visibility, color="black", label="TV")
-    invariant.set(ylabel=style.VISIBILITY_LABEL, ylim=(-1.1, 1.1))
-    invariant.legend()
+    visibility.plot(view.zeeman, view.visibility, color="black")
+    visibility.set(xlabel=style.ZEEMAN_LABEL, ylabel=style.VISIBILITY_LABEL, ylim=(-1.1, 1.1))
+    signs.plot(view.zeeman, view.ring_invariant, color=style.SKY, lw=3, label="ring invariant")
+    signs.plot(view.zeeman, view.parity, color="black", lw=0.8, label="parity")
+    signs.set(xlabel=style.ZEEMAN_LABEL, ylabel="sign", ylim=(-1.1, 1.1), yticks=[-1, 0, 1])
+    for axes in (logarithmic, signs):
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
     critical = critical_field(view.wire)
     for axes in figure.axes:
-        axes.set(xlabel=style.ZEEMAN_LABEL)
         axes.axvline(field, color="black", ls=":", lw=0.8)
         if critical is not None and view.zeeman[0] <= critical <= view.zeeman[-1]:
             axes.axvline(critical, color="black", ls="--", lw=0.8)
