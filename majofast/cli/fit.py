@@ -27,7 +27,7 @@ def fit(
         Path, typer.Option(metavar="DEVICE.toml", help="What is known, and ranges for the rest.")
     ],
     descents: Annotated[
-        int | None, typer.Option(help="Give up after so many descents; by default 240.")
+        int | None, typer.Option(help="Give up after so many descents; by default 300.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Of the search.")] = 0,
     output: Output = None,

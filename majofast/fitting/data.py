@@ -97,7 +97,7 @@ def _over_dims(maps: "xr.Dataset") -> "xr.Dataset":
     if set(maps.dims) != set(DIMS) or not set(DIMS) <= set(maps.coords):
         advice = "name the columns with `gate` and `field`"
         if set(maps.dims) == set(DIMS[:2]):
-            advice = "give two or more biases, or in Python state the one: assign_coords(bias=0)"
+            advice = "add a column with the bias and its unit, or in Python assign_coords(bias=0)"
         elif "wire" in maps.dims:
             advice = "label the wires, as in maps.rename(wire='gate').assign_coords(gate=volts)"
         raise InputError(

@@ -219,8 +219,10 @@ def _best(
             best = found
         if found.rms < close and found.misfit < tried - _WORTH_A_POLISH:
             tried, posterior = found.misfit, polished(found.scores)
-            if not faults(posterior.residual, data, noise):
-                return posterior.reweighted(model, data)
+            if faults(posterior.residual, data, noise):
+                continue
+            if not faults((posterior := posterior.reweighted(model, data)).residual, data, noise):
+                return posterior
     assert best is not None
     return polished(best.scores).reweighted(model, data)
 
@@ -265,13 +267,15 @@ def _verdict(
         )
     if (error := _error(model, best)) > _LARGEST_ERROR:
         doubt = f"the potential's error is {error:.1%} of sigma, over {_LARGEST_ERROR:.0%}"
+        advice = "Measure"
     elif error >= _SURE_ERROR and not _is_confirmed(model, found):
         doubt = "no second search has found the same potential"
+        advice = "Allow more descents, or measure"
     else:
         return "good", "The residual is noise, and the data determine the potential."
     return "undetermined", (
-        f"The residual is noise, but {doubt}, so others may fit as well. Allow more descents, or "
-        "measure all four conductances, with less noise, or at more gates, fields and biases."
+        f"The residual is noise, but {doubt}, so others may fit as well. {advice} all four "
+        "conductances, with less noise, or at more gates, fields and biases."
     )
 
 

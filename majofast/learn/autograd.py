@@ -14,7 +14,7 @@ from majofast.models.model import Model, as_model
 from majofast.observables.gradients.gradient import gradient, settings_of
 from majofast.observables.gradients.variables import quantities, with_values
 from majofast.observables.pieces import pieces
-from majofast.support.checks import Floats, axis, one_of
+from majofast.support.checks import Floats, axis, one_of, plain_array
 
 _SLOPES_AT_ONCE = 2**21
 
@@ -46,6 +46,11 @@ def differentiable(
     >>> f = differentiable(conductance, wire, zeeman, bias=bias)
     >>> ((f(potentials, mu=mu) - measured) ** 2).sum().backward()
     """
+    if "potential" in options or getattr(zeeman, "requires_grad", False):
+        raise InputError(
+            "give the potential, and a zeeman that needs a gradient, to the function that "
+            "differentiable returns"
+        )
     wire, leads = as_model(wire), settings_of(observable, options).get("leads")
     observable(wire, [], **options)  # which checks them
     fields, known = axis("zeeman", zeeman, wire.field_unit), tuple(quantities(wire, leads))
@@ -53,9 +58,7 @@ def differentiable(
     def function(potential: Any = None, **parameters: Any) -> torch.Tensor:
         given = {one_of("each keyword", name, known): own for name, own in parameters.items()}
         given |= {} if potential is None else {"potential": potential}
-        tensors = [
-            own if torch.is_tensor(own) else torch.tensor(np.array(own)) for own in given.values()
-        ]
+        tensors = [_as_tensor(name, own) for name, own in given.items()]
         values = {name: _as_array(own) for name, own in zip(given, tensors, strict=True)}
         batch = _Batch(observable, wire, {"zeeman": fields} | values, options)
         result = _Solved.apply(batch, tuple(given), *tensors)
@@ -65,6 +68,14 @@ def differentiable(
         return result.to(max(floats, key=lambda own: (own.ndim > 0, own.element_size())))
 
     return function
+
+
+def _as_tensor(name: str, value: Any) -> torch.Tensor:
+    if torch.is_tensor(value):
+        return value
+    if (array := plain_array(name, value, "")).dtype.kind not in "biufc":
+        raise InputError(f"{name} must be a tensor or numbers, not {value!r}")
+    return torch.tensor(array.copy())
 
 
 def _as_array(tensor: torch.Tensor) -> Any:

@@ -133,7 +133,7 @@ def test_maps_that_cannot_be_fitted_are_refused(measure, settings):
     for faulty, message in (
         (maps.isel(gate=0, drop=True), "over a gate"),
         (maps.isel(gate=slice(20)), "32 or more"),
-        (maps.isel(bias=0, drop=True), "two or more biases"),
+        (maps.isel(bias=0, drop=True), "a column with the bias"),
         (maps.rename(gate="wire"), "label the wires"),
         (maps.assign_coords(gate=np.zeros(64)), "gate has the value 0.0 more than once"),
         (maps[["g_lr"]], "g_ll or g_rr"),
@@ -179,6 +179,32 @@ def write_lab_file(maps, path, order=("gate", "zeeman", "bias")):
 def test_a_file_of_two_biases_is_read_in_any_order(measure, tmp_path, order):
     write_lab_file(maps := measure()[1], tmp_path / "lab.csv", order)
     assert read_maps(tmp_path / "lab.csv").g_rl.values == pytest.approx(maps.g_rl.values)
+
+
+def test_lost_rows_are_missing_values(measure, tmp_path):
+    write_lab_file(maps := measure()[1], path := tmp_path / "lab.csv", ("zeeman", "bias", "gate"))
+    lines = path.read_text().splitlines()
+    path.write_text("\n".join(lines[:21] + lines[24:]))
+    expected = maps.g_ll.values.copy()
+    expected[20:23, 0, 0] = np.nan
+    assert read_maps(path).g_ll.values == pytest.approx(expected, nan_ok=True)
+    with pytest.raises(InputError, match="needs the current"):
+        read_maps(path, series_resistance=100)
+
+
+def test_a_file_at_one_bias_states_it(measure, settings, tmp_path):
+    write_lab_file(maps := measure()[1].isel(bias=[1]), path := tmp_path / "lab.csv")
+    data = Data.of(read_maps(path), Device(**settings, g_factor=12).values())
+    assert data.bias == pytest.approx([0.05])
+    assert data.values[:, 0] == pytest.approx(maps.g_ll.values)
+    assert "bias" not in read_maps(path, series_resistance=100).coords
+
+
+def test_a_fit_near_the_noise_spends_its_descents_and_stays_poor(measure, settings):
+    maps = measure(3)[1]
+    maps.g_ll[30:33] += 0.008
+    fit = fit_device(maps, Device(**settings | TRUE), descents=6)
+    assert (fit.verdict, fit.descents) == ("does not fit", 6)
 
 
 @pytest.mark.parametrize("delta", [0.15, 0.2])

@@ -85,8 +85,11 @@ def test_bad_input():
     function = differentiable(mf.splitting, WIRE, FIELDS)
     for parameters, message in (
         ({"nu": 1.0}, "each keyword is 'nu'"),
+        ({"mu": None}, "mu must be a tensor or numbers"),
         ({"mu": torch.zeros(2)}, r"mu has shape \(2,\)"),
         ({"delta": torch.zeros(WIRE.sites)}, "fits the wires and also the sites"),
     ):
         with pytest.raises(mf.InputError, match=message):
             function(potentials(WIRE.sites), **parameters)
+    with pytest.raises(mf.InputError, match="to the function that"):
+        differentiable(mf.splitting, WIRE, torch.ones(2, requires_grad=True))

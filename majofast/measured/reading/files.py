@@ -107,7 +107,7 @@ def _with_options(layout: Layout | None, options: dict[str, Any]) -> Layout:
 
 
 def _read(paths: list[Path], layout: Layout, maps_only: bool = False) -> Measurement:
-    parts, notes = [], []
+    parts, notes, held = [], [], set()
     for path, roles in _sources(paths, layout):
         with naming([path]):
             if roles.holds_a_curve():
@@ -115,6 +115,8 @@ def _read(paths: list[Path], layout: Layout, maps_only: bool = False) -> Measure
                     raise InputError("it holds one level at each field, and no conductance map.")
                 return _curve(roles)
             parts.append(maps_of(roles))
+            is_swept = any(axis.attrs["kind"] == "bias" for axis in parts[-1].coords.values())
+            held.add(None if is_swept else roles.fixed_bias())
         notes += _notes(roles, f" from {path.name}" if len(paths) > 1 else "")
 
     with naming(paths):
@@ -131,6 +133,9 @@ def _read(paths: list[Path], layout: Layout, maps_only: bool = False) -> Measure
             data = remove_resistances(data, lines, ground, layout.bias_offset)
             ohms = " and ".join(f"{value:g}" for value in dict.fromkeys(lines.values()))
             notes.append(f"Corrected for {ohms} ohm in series, and {ground:g} ohm to ground.")
+            held = held if held == {0} else {None}  # any other bias differs from point to point
+    if len(held) == 1 and None not in held:
+        data = data.assign_coords(bias=((), held.pop(), {"units": "mV"}))
     if "field" in data.dims and np.isfinite(per_field := _per_field(data.field.units, layout)):
         data = data.assign_coords(zeeman=("field", data.field.values * per_field, {"units": "meV"}))
     given = {} if layout.bias_offset is None else {"bias_offset": layout.bias_offset}

@@ -110,7 +110,8 @@ def _on_one_axis(
     sizes = np.array([part.stop - part.start for part in parts])
     axis = np.unique(fast)
     axis = axis[np.r_[True, np.diff(axis) > 1e-6 * np.ptp(axis)]]
-    if len(axis) > 2 * sizes.max():  # read back, or different from sweep to sweep
+    is_shared = len(axis) <= 2 * sizes.max()
+    if not is_shared:  # read back, or different from sweep to sweep
         full = [np.sort(fast[part]) for part in parts if part.stop - part.start > sizes.max() / 2]
         usual = np.bincount([len(points) for points in full]).argmax()
         axis = np.unique(np.median([points for points in full if len(points) == usual], axis=0))
@@ -123,6 +124,9 @@ def _on_one_axis(
         if len(points) == len(axis) and (np.abs(points - axis) <= near).all():
             points = axis
         inside = (axis >= points[0] - near) & (axis <= points[-1] + near)
+        if is_shared and 0.9 * inside.sum() < len(points) < inside.sum():
+            # It has lost a few rows, which are missing values like any other.
+            inside &= np.abs(axis - points[nearest(points, axis)]) <= near
         # A missing value stays missing: it spreads only to the points next to it.
         for line, signal in zip(lines[:, index], signals[:, part], strict=True):
             mean = np.bincount(group, signal) / np.bincount(group)
@@ -130,6 +134,11 @@ def _on_one_axis(
                 _check_alike(signal - mean[group], signal)
             line[inside] = np.interp(axis[inside], points, mean)
     return axis, lines
+
+
+def nearest(points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The place of each value's nearest among the ascending `points`."""
+    return np.rint(np.interp(values, points, np.arange(len(points)))).astype(int)
 
 
 def _never_written(lines: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from majofast.errors import InputError
 from majofast.measured.data import LOCAL, NONLOCAL
 from majofast.measured.reading.axes import Axis, find_axes
 from majofast.measured.reading.columns import check_size
-from majofast.measured.reading.gridding import grid_points
+from majofast.measured.reading.gridding import grid_points, nearest
 from majofast.measured.reading.roles import Roles
 from majofast.measured.reading.signals import as_conductance, read_signals
 
@@ -103,8 +103,8 @@ def regrid(maps: Sequence["xr.Dataset"]) -> list["xr.Dataset"]:
     aligned = []
     for data in maps:
         own, attrs = data[SLOW].values, data[FAST].attrs
-        nearest = most[np.rint(np.interp(own, most, np.arange(len(most)))).astype(int)]
-        snapped = np.where(np.abs(nearest - own) <= tolerance, nearest, own)
+        closest = most[nearest(most, own)]
+        snapped = np.where(np.abs(closest - own) <= tolerance, closest, own)
         if len(np.unique(snapped)) == len(own):
             data = data.assign_coords({SLOW: data[SLOW].copy(data=snapped)})
         if data.sizes[FAST] != len(fast) or np.abs(data[FAST].values - fast).max() > 0.1 * step:

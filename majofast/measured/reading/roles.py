@@ -128,6 +128,14 @@ class Roles:
             self.notes.append(f"{column.label!r} is divided by {divider:g}.")
         return bias / (divider or 1.0)
 
+    def fixed_bias(self) -> float | None:
+        """In mV, if one column states it, with a unit, for all points."""
+        columns = [column for column in self.unused if column.may_be("bias")]
+        if len(columns) != 1 or columns[0].varies or columns[0].fault or not columns[0].finite.size:
+            return None
+        has_unit = units.canonical_unit(self.unit(columns[0], "bias")) in _UNITS["bias"]
+        return float(np.nanmax(self.bias())) if has_unit else None
+
     def levels(self) -> list[np.ndarray]:
         """A curve's level at each point in meV, or its two branches."""
         columns = self.named("energy")

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from majofast.errors import InputError
-from majofast.measured.data import LOCAL, NONLOCAL, QUANTA
+from majofast.measured.data import LOCAL, MIN_BIAS_POINTS, NONLOCAL, QUANTA
 from majofast.measured.measuring.offset import find_bias_offset
 from majofast.measured.measuring.traces import traces_of
 from majofast.measured.units import KLITZING
@@ -81,6 +81,11 @@ def _bridged(bias: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _check(data: "xr.Dataset", lines: dict[str, float], ground: float) -> None:
+    if data.sizes.get("bias", MIN_BIAS_POINTS) < MIN_BIAS_POINTS:
+        raise InputError(
+            f"`series_resistance` needs the current, and so {MIN_BIAS_POINTS} or more biases to "
+            "sum the conductance over. Correct these few before they are read."
+        )
     if any(name in data for name in NONLOCAL) and not all(end in data for end in LOCAL):
         raise InputError("`series_resistance` needs g_ll and g_rr to correct nonlocal data.")
     if any(each.attrs["units"] != QUANTA for each in data.data_vars.values()):
