@@ -126,7 +126,7 @@ class Classification(Answer):
             return (
                 f"From {low:.3g} to {high:.3g} meV the level stays near zero and the wire may be "
                 "topological, but the level cannot tell a Majorana mode from a trivial state. "
-                f"{self.alternative} {self.next_measurement}"
+                f"{self.alternative} Next: {self.next_measurement}"
             )
         return (
             f"Some fields may be topological (up to p = {highest} among the model's wires), but at "

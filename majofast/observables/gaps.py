@@ -1,4 +1,4 @@
-"""The gap that the non-local conductance shows."""
+"""The gap that the nonlocal conductance shows."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 TRANSPORT_SHARE = 0.05
-# A non-local signal this far below the local ones has only tunnelled through the gap.
+# A nonlocal signal this far below the local ones has only tunnelled through the gap.
 _FAINTEST = 1e-4
 # A level is alone in the gap if the signal returns only at so many times its energy.
 _ALONE = 2
@@ -23,7 +23,7 @@ def transport_gap(
 ) -> "xr.DataArray":
     """The lowest bias at which quasiparticles cross the wire, in meV.
 
-    That is where the part of the non-local conductance that is odd in bias first passes `share` of
+    That is where the part of the nonlocal conductance that is odd in bias first passes `share` of
     its largest value along the trace. A level that lies alone near zero, as that of two
     overlapping Majoranas does, is passed over. With both ``g_lr`` and ``g_rl``, the lower bias
     counts.
@@ -32,7 +32,7 @@ def transport_gap(
     ----------
     conductances
         Simulated or measured maps over ``bias`` in mV, of both signs and centred on the true zero,
-        or one non-local conductance alone.
+        or one nonlocal conductance alone.
     noise
         Odd parts up to this size are ignored. Give it for measured maps, in their unit.
 

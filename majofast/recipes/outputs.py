@@ -184,8 +184,8 @@ OUTPUTS = {
     "conductance": Output(
         {
             "g_ll": Quantity("local conductance at the left end", "e^2/h"),
-            "g_lr": Quantity("non-local conductance dI_L/dV_R", "e^2/h"),
-            "g_rl": Quantity("non-local conductance dI_R/dV_L", "e^2/h"),
+            "g_lr": Quantity("nonlocal conductance dI_L/dV_R", "e^2/h"),
+            "g_rl": Quantity("nonlocal conductance dI_R/dV_L", "e^2/h"),
             "g_rr": Quantity("local conductance at the right end", "e^2/h"),
         },
         lambda batch, zeeman, bias, **settings: batch.solve(
@@ -219,7 +219,7 @@ OUTPUTS = {
         probes=True,
     ),
     "transport_gap": Output(
-        {"transport_gap": Quantity("gap of the non-local conductance", "meV")},
+        {"transport_gap": Quantity("gap of the nonlocal conductance", "meV")},
         _transport_gap,
         dimensions=("map_zeeman",),
         settings=("temperature", "dissipation"),
@@ -295,7 +295,7 @@ OUTPUTS = {
         lambda batch, *_, **__: batch.capacitance.real,
     ),
     "capacitance_shift": _of_readout(
-        {"capacitance_shift": Quantity("even less odd capacitance", "fF")},
+        {"capacitance_shift": Quantity("even minus odd capacitance", "fF")},
         lambda batch, *_, **__: batch.capacitance.real @ [1, -1],
     ),
     "readout_loss": _of_readout(

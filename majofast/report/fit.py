@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from majofast.fitting import Device, Fit
 from majofast.fitting.device import SETTINGS
+from majofast.measured.data import NONLOCAL
 from majofast.report import style
 from majofast.report.page import Report
 from majofast.sweep.settings import describe
@@ -80,7 +81,10 @@ def _maps_figure(maps: "xr.Dataset") -> Figure:
     for name, row in zip(names, rows, strict=True):
         own = maps.sel(conductance=name)
         reach = 4 * float(own.residual.std())
-        same = {"vmin": float(own.measured.min()), "vmax": float(own.measured.max())}
+        same: Any = {"vmin": float(own.measured.min()), "vmax": float(own.measured.max())}
+        if name in NONLOCAL:
+            size = float(abs(own.measured).max())
+            same = {"vmin": -size, "vmax": size, "cmap": "RdBu_r"}
         scales: list[Any] = [same, same, {"vmin": -reach, "vmax": reach, "cmap": "RdBu_r"}]
         for axes, part, scale in zip(row, ("measured", "fitted", "residual"), scales, strict=True):
             values = own[part].values.reshape(maps.sizes["gate"], -1)

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
 
-from majofast.inference.maps.advice import percent
+from majofast.inference.maps.advice import meaning, percent
 from majofast.inference.maps.answers import GateClassification, MapClassification
 from majofast.inference.maps.gallery import Neighbour
 from majofast.inference.maps.preparation import field_axis
@@ -59,8 +59,8 @@ def map_report(
         report.figure("verdict", verdict_figure(answer), caption)
     if answer.causes:
         report.heading("What could make the zero mode")
-        causes = [(name, percent(p)) for name, p in answer.causes.items()]
-        report.table(["Explanation", "Among the model's devices"], causes)
+        causes = [(name, meaning(name), percent(p)) for name, p in answer.causes.items()]
+        report.table(["Explanation", "Meaning", "Among the model's devices"], causes)
     if answer.nearest:
         report.heading("The nearest simulated devices")
         caption = "Your maps above the simulated ones that correlate best with them, each on its "

@@ -60,10 +60,14 @@ def sweep_figure(
     title: str,
     log: bool,
     config: SweepConfig,
+    in_a_row: int = 1,
 ) -> Figure:
-    """Maps over two `axes`, or curves over one. A result has one scale, at both ends too."""
+    """Maps over two `axes`, or curves over one. A result has one scale, at both ends too.
+
+    `in_a_row` is how many successive panels belong side by side.
+    """
     results = list(dict.fromkeys(panel.result for panel in panels))
-    columns = len(results) if 1 < len(results) < len(panels) else math.ceil(len(panels) ** 0.5)
+    columns = in_a_row if 1 < in_a_row < len(panels) else math.ceil(len(panels) ** 0.5)
     columns = len(panels) if len(panels) <= 3 else columns
     size = (6.0, 4.4) if len(panels) == 1 else (4.6, 3.5)
     figure, places = style.new_figure(

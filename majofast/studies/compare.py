@@ -47,7 +47,7 @@ def compare_runs(
         from majofast.studies.folder import result_folder
 
         report = Report("Comparison of runs")
-        report.text(CAVEAT)
+        report.text(f"Energies are in meV. {CAVEAT}")
         report.table(names, [list(row.values()) for row in rows])
         compared = [row["run"] for row in rows]
         settings = {"analysis": "compare", "runs": compared, "layout": asdict(layout)}

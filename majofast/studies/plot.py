@@ -99,7 +99,9 @@ def plot_sweep(
         for result in results
     ]
     title = f"{file.path.name}: {', '.join(notes)}".rstrip(": ")
-    figure = sweep_figure(panels, {name: axes[name] for name in drawn}, title, log, file.config)
+    in_a_row = len(axes[split[-1]]) if split and len(results) == 1 else len(results)
+    shown = {name: axes[name] for name in drawn}
+    figure = sweep_figure(panels, shown, title, log, file.config, in_a_row)
     figure.set_label("-".join([show or results[0], *drawn]).lower())
     return figure
 

@@ -49,6 +49,11 @@ _DOUBTS = {
 }
 
 
+def meaning(cause: str) -> str:
+    """What the name of a family stands for."""
+    return "the end state of a topological bulk" if cause == MAJORANA else _DOUBTS[cause][0]
+
+
 def percent(probability: float) -> str:
     """In words that never claim certainty."""
     if probability < 0.01:

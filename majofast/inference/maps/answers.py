@@ -95,12 +95,13 @@ class MapClassification(Answer):
                 f"From {self._range(widest(self.windows))} the maps show a Majorana mode at each "
                 f"end of one gapped bulk (up to {highest}). {self.alternative} No conductance can "
                 "exclude a further pair that couples to neither lead, as at a π junction or a weak "
-                f"link deep inside the wire. {self.next_measurement}"
+                f"link deep inside the wire. Next: {self.next_measurement}"
             )
         if self.verdict == "zero-mode":
             return (
                 f"A zero-bias peak lasts from {self._range(widest(self.zero_modes))}. "
-                f"{withheld or _EVIDENCE[self.evidence]} {self.alternative} {self.next_measurement}"
+                f"{withheld or _EVIDENCE[self.evidence]} {self.alternative} "
+                f"Next: {self.next_measurement}"
             )
         if self.verdict == "crossover":
             text = (
