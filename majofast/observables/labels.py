@@ -90,6 +90,7 @@ def dataset(
     """
     import pandas as pd
     import xarray as xr
+    from xarray.indexes import PandasIndex
 
     members: dict[Any, xr.Variable] = {
         name: xr.Variable(*parts, fastpath=True) for name, parts in variables.items()
@@ -98,7 +99,7 @@ def dataset(
     for name, (_, given, own) in labels.items():
         values = np.asarray(given)
         index = pd.Index(values, name=name, copy=False)
-        indexes[name] = xr.indexes.PandasIndex(index, name, values.dtype, fastpath=True)
+        indexes[name] = PandasIndex(index, name, values.dtype, fastpath=True)
         members |= indexes[name].create_variables()
         members[name].attrs = own
     return xr.Dataset._construct_direct(members, set(labels), attrs=attrs, indexes=indexes)
