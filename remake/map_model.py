@@ -12,5 +12,5 @@ from majofast.inference.maps.shipped import devices
 from majofast.studies.train_maps import train_map_classifier
 
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else "results/maps")
-train_map_classifier(devices(seed=1), folder, epochs=10, from_scratch=True)
+train_map_classifier(devices(seed=1), folder, epochs=20, from_scratch=True)
 MapClassifier.load(folder).save(PRETRAINED)
