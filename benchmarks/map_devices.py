@@ -3,6 +3,7 @@
 They lie on a 10 nm lattice, and are measured at 30 mK with the solver's own thermal average.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -229,14 +230,20 @@ def topological(random):
             return device
 
 
+def tunnel_leads(wire, scale, random):
+    # A single, filled band stands in for wires that have no normal conductance of their own.
+    probe = mf.Nanowire(1, mu=max(wire.mu, 0.5 * scale), mass=wire.mass, spacing=wire.spacing)
+    while True:
+        lead = mf.Leads(barrier_sites=2, normal_conductance=np.exp(random.uniform(-3, -0.2, 2)))
+        with suppress(mf.InputError):  # more than this wire passes even without a barrier
+            return replace(lead.metallic(probe), mu=None)
+
+
 def measured(device, random):
     """The four conductances with an offset and noise."""
     wire, scale = device.wire, device.scale
     is_costly = wire.subbands > 1 or not wire.is_even("phase") or any(wire.field_angle)
-    lead = mf.Leads(barrier_sites=2, normal_conductance=np.exp(random.uniform(-3, -0.2, 2)))
-    # A single, filled band stands in for wires that have no normal conductance of their own.
-    probe = mf.Nanowire(1, mu=max(wire.mu, 0.5 * scale), mass=wire.mass, spacing=wire.spacing)
-    leads = replace(lead.metallic(probe), mu=None)
+    leads = tunnel_leads(wire, scale, random)
     loss = scale * (0.002 if wire.parent_gap or is_costly else random.choice([0, 0.002]))
     bias = scale * (BIAS + random.uniform(-0.015, 0.015))
     settings = {"leads": leads, "dissipation": loss, "threads": 1}
