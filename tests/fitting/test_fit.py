@@ -9,6 +9,7 @@ from majofast.cli.main import main
 from majofast.errors import InputError, MajofastError
 from majofast.fitting import Device, fit_device
 from majofast.fitting.data import Data
+from majofast.fitting.fit import DESCENTS
 from majofast.fitting.model import DeviceModel, thermal_rule
 from majofast.fitting.residual import faults
 from majofast.measured import read_maps, zeeman_per_tesla
@@ -227,3 +228,9 @@ def test_the_command(measure, settings, tmp_path, capsys, delta):
     if delta == 0.15:
         assert summary["parameters"]["g_factor"]["value"] == pytest.approx(12, abs=0.05)
         assert summary["potential"] == pytest.approx(potential, abs=0.02)
+
+
+def test_the_help_gives_the_true_default(capsys):
+    with pytest.raises(SystemExit):
+        main(["fit", "--help"])
+    assert re.search(rf"default\W+{DESCENTS}\.", capsys.readouterr().out)
