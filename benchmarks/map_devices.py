@@ -233,10 +233,11 @@ def topological(random):
 def tunnel_leads(wire, scale, random):
     # A single, filled band stands in for wires that have no normal conductance of their own.
     probe = mf.Nanowire(1, mu=max(wire.mu, 0.5 * scale), mass=wire.mass, spacing=wire.spacing)
-    while True:
+    for _ in range(100):
         lead = mf.Leads(barrier_sites=2, normal_conductance=np.exp(random.uniform(-3, -0.2, 2)))
         with suppress(mf.InputError):  # more than this wire passes even without a barrier
             return replace(lead.metallic(probe), mu=None)
+    raise RuntimeError(f"no barrier gives {probe} a tunnel conductance")
 
 
 def measured(device, random):
