@@ -23,7 +23,7 @@ from majofast.studies.map_devices import load_devices, simulate_devices
 from majofast.studies.train_maps import train_map_classifier
 from majofast.sweep import SweepConfig
 from majofast.sweep import world as ranks
-from majofast.sweep.plan import refuse_idle
+from majofast.sweep.plan import check_new, refuse_idle
 
 DEVICE = {"length": 2, "spacing": 40, "sigma": 0.2, "mu": {"uniform": [0, 1]}, "zeeman": [0, 1.5]}
 
@@ -55,6 +55,32 @@ def test_any_device_has_a_world(change):
         assert config.bounds("length")[1] <= device.bounds("length")[1]
     wires = 1000 * len(device.length)
     assert wires <= sum(config.realizations for config in configs) <= wires + len(configs)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_wide_strips_hold_a_second_pair_of_majoranas(count):
+    device = SweepConfig(**DEVICE | {"length": 3, "alpha": 0.2, "sigma": 0.02}, realizations=1000)
+    world = World(world_of(device))
+    part = [part.name for part in world.parts].index(f"{count}-subband strip")
+    for bare in world.bare(part, range(4)):
+        wire = bare.wire
+        first = 38.0998 / wire.mass * (np.pi / (1000 * wire.width)) ** 2
+        bottoms = first * (np.array([count - 1, count]) ** 2 - 1)
+        assert np.hypot(wire.mu - bottoms, wire.delta).max() < 1.5
+        clearance, _, _, second = truth(wire, np.array([1.5]), bare.potential)
+        assert clearance < 1
+        assert second < wire.delta / 4
+
+
+def test_a_strip_that_its_disorder_overfills_is_gated_back_and_stops_no_training():
+    rough = {"sigma": 3, "correlation_length": 0.3, "realizations": 1000}
+    world = World(world_of(SweepConfig(**DEVICE | rough)))
+    part = [part.name for part in world.parts].index("2-subband strip")
+    for seed in range(6):
+        check_new(world.grids[part].config.replace(seed=seed))
+    no_bumps = np.float32([[0.5, 1, 0.01, 0, 0, 0, 0, 0]])
+    overfilled = (bare for bare in world.bare(part, range(30)) if not bare.device(no_bumps))
+    assert all(np.isfinite(world.drawn(next(overfilled)).maps).all() for _ in range(4))
 
 
 def test_a_conductance_that_underflows_is_seen_as_none():

@@ -10,7 +10,7 @@ from majofast.inference.maps import instrument
 from majofast.inference.maps.calibration import held_logit
 from majofast.inference.maps.model import raw_prediction
 from majofast.inference.maps.network import MapNetwork
-from majofast.inference.maps.profiles import POTENTIAL, varied
+from majofast.inference.maps.profiles import FAMILIES, POTENTIAL, varied
 from majofast.inference.maps.simulated import Device, World
 from majofast.inference.maps.training import is_deceptive
 from majofast.inference.maps.view import Scan
@@ -45,6 +45,8 @@ def search(
 
     hosts = [device for device in devices if device.topological.mean() > 0.25] or devices
     trivial = [d for d in devices if d.clearance.max() <= MOST_CLEARANCE and is_deceptive(d)]
+    # A strip deceives by its subbands, which a child on another wire would not inherit.
+    trivial = [device for device in trivial if FAMILIES[device.family] != "subbands"]
     pool = ranked([trivial[k] for k in random.permutation(len(trivial))[: _CANDIDATES * size]])
     generations: list[list[Device]] = []
     for number in tracked(range(GENERATIONS), "Searching for devices that fool it"):

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from majofast.errors import MajofastError
-from majofast.inference.maps.profiles import draw_bumps, family_of, with_bumps
+from majofast.inference.maps.profiles import POTENTIAL, draw_bumps, family_of, with_bumps
 from majofast.inference.maps.view import CHANNELS
 from majofast.inference.maps.world import BIASES, FIELDS, Part
 from majofast.models.nanowire import PROFILES, Nanowire
@@ -24,7 +24,7 @@ from majofast.sweep.grid import Grid
 _CLEARLY_TRIVIAL = 0.6  # a clearance up to which the Majoranas' places are not worth finding
 _SITE = 10.0  # nm
 _OPAQUE = 1e-14  # e²/h; anything less is rounding
-_ATTEMPTS = 5
+_ATTEMPTS, _GATE_STEPS = 4, 8
 
 
 class Device(NamedTuple):
@@ -156,9 +156,12 @@ class World:
         """The wire with random profiles."""
         random = np.random.default_rng([bare.config.seed, bare.settings["realization"]])
         is_general = self.parts[bare.part].name == "general"
-        for attempt in range(_ATTEMPTS):
-            bumps = draw_bumps(bare.wire, bare.config.zeeman[-1], is_general, random)
-            bumps[:, 3:] *= attempt < _ATTEMPTS - 1
+        field = bare.config.zeeman[-1]
+        for step in range(-_ATTEMPTS, _GATE_STEPS):
+            bumps = draw_bumps(bare.wire, field, is_general, random)
+            if step >= 0:  # The bare wire, gated ever further if its disorder overfills a strip.
+                bumps[:, POTENTIAL:] = 0
+                bumps[-1, POTENTIAL] = step * field
             if device := bare.device(bumps):
                 return device
         bare.maps(bare.wire, bare.potential)  # says what is wrong with it

@@ -19,8 +19,9 @@ from majofast.learn.training import Batch
 BATCH = 96
 WEAKEST_SIGMA = 0.05  # meV; weaker disorder leaves no trace
 _FORGED_SHARE, _SEVERED_SHARE = 0.04, 0.04
-# Divided wires are the ones that deceive, so their errors count for more, and a claim for less.
-_FIRST_DIVIDED, _DIVIDED_WEIGHTS = FAMILIES.index("cut"), (1.3, 0.5)
+# Wires that are divided, across or along, can hide a second pair of Majoranas. They are the ones
+# that deceive, so their errors count for more, and a claim for less.
+_FIRST_DIVIDED, _DIVIDED_WEIGHTS = FAMILIES.index("subbands"), (1.3, 0.5)
 
 
 def targets(device: Device, rows: np.ndarray, scan: Scan) -> tuple[np.ndarray, ...]:

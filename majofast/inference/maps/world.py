@@ -16,7 +16,9 @@ FIELDS, BIASES = 48, 144
 _HIGHEST_MU = 5.0  # meV
 # The general engine takes ten times as long for one band, and forty times for two.
 _GENERAL_SHARE, _STRIP_SHARE = 0.012, 0.004
+_WIDE_STRIP_SHARES = {2: 0.035, 3: 0.006}  # by the number of subbands
 _LONGEST_GENERAL, _LONGEST_STRIP = 5.5, 3.5  # µm
+_ROOM = 1.1  # so that a strip's first omitted subband stays empty in a shallow well too
 
 Settings = dict[str, Any]
 
@@ -29,7 +31,7 @@ class Part(NamedTuple):
 
 
 def world_of(device: SweepConfig) -> list[Part]:
-    """About as many wires as `device` has. A few are "general", and fewer have subbands."""
+    """About as many wires as `device` has. A few are "general", and a few have subbands."""
     if device.model is not None:
         raise InputError(
             "a model for maps learns from variants of the built-in wire; leave out model"
@@ -45,6 +47,10 @@ def world_of(device: SweepConfig) -> list[Part]:
     # Only one band has a normal conductance.
     if device.bounds("subbands")[1] == 1 and device.normal_conductance is None:
         variants["strip"] = _STRIP_SHARE, _costly(device, _LONGEST_STRIP, 72) | _strip(device)
+        # With fewer biases, a network would know these by their wider levels.
+        sharp = _costly(device, _LONGEST_STRIP, BIASES)
+        for count, share in _WIDE_STRIP_SHARES.items():
+            variants[f"{count}-subband strip"] = share, sharp | _wide_strip(device, count)
     base, parts = _base(device), []
     per_share = Grid(device).rows / sum(share for share, _ in variants.values())
     for number, (name, (share, change)) in enumerate(variants.items()):
@@ -103,16 +109,45 @@ def _costly(device: SweepConfig, longest: float, biases: int) -> Settings:
 
 
 def _strip(device: SweepConfig) -> Settings:
-    """Two subbands, in strips about as wide as they can be while their electrons fill no third."""
-    field, mass = max(device.zeeman), float(np.mean(device.bounds("mass")))
-    kinetic = KINETIC_CONSTANT / mass
+    """Two subbands, with a chemical potential anywhere up to a high one."""
+    field, kinetic = max(device.zeeman), KINETIC_CONSTANT / np.mean(device.bounds("mass"))
     half_band = 2 * kinetic / device.bounds("spacing")[1] ** 2
     top = max(min(_HIGHEST_MU, half_band), device.bounds("mu")[1], 1.5 * field)
-    spin_orbit = (100 * _largest(device, "alpha")) ** 2 / (4 * kinetic)
-    filling = 1.1 * ((top + field) * max(_largest(device, "g_profile"), 1) + spin_orbit)
-    widest = math.pi * math.sqrt(kinetic * 8 / filling) / 1000
-    strip = {"subbands": 2, "mass": mass, "width": _uniform(0.8 * widest, widest)}
-    return strip | {"mu": _uniform(0, top), "disorder_across": "random"}
+    filling = _ROOM * (top + _lowering(device, _largest(device, "alpha")))
+    return _subbands(device, 2, filling / 8, 0.8) | {"mu": _uniform(0, top)}
+
+
+def _wide_strip(device: SweepConfig, count: int) -> Settings:
+    """So many subbands as close as they can be, with the chemical potential between the top two.
+
+    Both then close their gaps at about one field, and leave two Majoranas at each end. Those stay
+    near zero energy if the spin-orbit coupling is weak, so that is drawn from its lower values.
+    """
+    weak, alpha = {}, _largest(device, "alpha")
+    if not isinstance(device["alpha"], Profile):
+        lowest = device.bounds("alpha")[0]
+        weak["alpha"] = _uniform(lowest, alpha := 0.6 * lowest + 0.4 * alpha)
+    # Subband n starts at n² − 1 confinement energies.
+    lower, upper, omitted = ((count + step) ** 2 - 1 for step in (-1, 0, 1))
+    low, high = (lower + share * (upper - lower) for share in (0.35, 0.8))
+    confinement = _ROOM * _lowering(device, alpha) / (omitted - high)
+    mu = _uniform(low * confinement, high * confinement)
+    return _subbands(device, count, confinement, 0.95 if count > 2 else 0.85) | weak | {"mu": mu}
+
+
+def _subbands(device: SweepConfig, count: int, confinement: float, narrowest: float) -> Settings:
+    """A strip whose width gives this confinement energy, or is down to a share of that width."""
+    mass = float(np.mean(device.bounds("mass")))
+    widest = math.pi * math.sqrt(KINETIC_CONSTANT / mass / confinement) / 1000
+    width = _uniform(narrowest * widest, widest)
+    return {"subbands": count, "mass": mass, "width": width, "disorder_across": "random"}
+
+
+def _lowering(device: SweepConfig, alpha: float) -> float:
+    """How far the highest field and the spin-orbit coupling lower the bottom of a subband."""
+    kinetic = KINETIC_CONSTANT / float(np.mean(device.bounds("mass")))
+    g = max(_largest(device, "g_profile"), 1)
+    return g * max(device.zeeman) + (100 * alpha) ** 2 / (4 * kinetic)
 
 
 def _largest(device: SweepConfig, name: str) -> float:
