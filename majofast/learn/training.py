@@ -143,6 +143,7 @@ def fit(
         if checkpoint is not None and checkpoint.exists():
             best, state = read_checkpoint(checkpoint, identity, network, optimizers)
             history, epoch_loss = History(**state["history"]), state["epoch_loss"]
+            bar.resume(schedule.spent(history.epochs, history.core_seconds))
         started, saved = time.process_time() - history.core_seconds, time.monotonic()
 
         while (spent := schedule.spent(history.epochs, history.core_seconds)) < 1:

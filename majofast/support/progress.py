@@ -53,7 +53,7 @@ class Progress:
     def __init__(self, label: str, total: float = 1.0, *, shown: bool = True) -> None:
         self.label, self.total, self.done = label, total, 0.0
         self._shown = shown and total > 0 and not _covered.get() and log.isEnabledFor(logging.INFO)
-        self._began = time.monotonic()
+        self._began, self._inherited = time.monotonic(), 0.0
         self._next_line = FIRST_LINE_SECONDS
         self._bar: Any = None
         self._lock = threading.RLock()
@@ -68,6 +68,10 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
+    def resume(self, done: float) -> None:
+        """Start from the work of an earlier run, which says nothing about this one's speed."""
+        self.done = self._inherited = done
+
     def advance(self, work: float = 1, note: str = "") -> None:
         """Count more finished work. `note` is shown beside it."""
         with self._lock:
@@ -78,9 +82,11 @@ class Progress:
         with self._lock:
             self.done = min(done, self.total)
             elapsed = time.monotonic() - self._began
-            if not self._shown or elapsed < QUIET_SECONDS or self.done <= 0:
+            if not self._shown or elapsed < QUIET_SECONDS or self.done <= self._inherited:
                 return
-            left = format_seconds(elapsed * (self.total / self.done - 1))
+            left = format_seconds(
+                elapsed * (self.total - self.done) / (self.done - self._inherited)
+            )
             state = f"{note} after {format_seconds(elapsed)}, about {left} left".lstrip()
             if _left_to_us() and sys.stderr is not None and sys.stderr.isatty():
                 self._draw(state)

@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -118,6 +119,15 @@ def test_progress_is_quiet_for_quick_work_and_inside_other_work(monkeypatch, cap
         list(progress.tracked("ab", "inner"))
         outer.advance(1, "1 wire")
     assert [message.split(" after")[0] for message in caplog.messages] == ["outer: 25%, 1 wire"]
+
+
+def test_the_time_left_of_resumed_work_goes_by_this_run_alone(monkeypatch, caplog):
+    clock = SimpleNamespace(monotonic=iter([0.0, 10.0]).__next__)
+    monkeypatch.setattr(progress, "time", clock)
+    with progress.Progress("work", 10) as bar:
+        bar.resume(6)
+        bar.advance()
+    assert caplog.messages == ["work: 70% after 10 s, about 30 s left"]
 
 
 @pytest.mark.parametrize("level", [logging.INFO, logging.WARNING])
