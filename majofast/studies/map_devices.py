@@ -3,7 +3,6 @@
 import io
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +12,9 @@ import numpy as np
 from majofast.errors import Argument
 from majofast.inference.maps.simulated import Device, World
 from majofast.studies.folder import MADE_BY
-from majofast.support.cores import thread_count
 from majofast.support.files import write_atomically
 from majofast.support.progress import Progress, log
+from majofast.support.workers import quiet_pool
 from majofast.sweep import world as ranks
 from majofast.sweep.output import OtherSweepError
 
@@ -46,7 +45,7 @@ def simulate_devices(
     missing = job.from_root(lambda: _missing(world, folder, overwrite))
     with (
         Progress("Simulating maps", len(missing), shown=job.is_root) as bar,
-        ThreadPoolExecutor(thread_count(threads)) as pool,
+        quiet_pool(threads) as pool,
     ):
 
         def simulated(turn: list[_Chunk]) -> bytes:

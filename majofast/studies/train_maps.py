@@ -84,6 +84,7 @@ def train_map_classifier(
                     **budget,
                     start=None if from_scratch else MapClassifier.pretrained(),
                     seed=first.seed,
+                    threads=threads,
                     checkpoint=out.checkpoint,
                     origin={"devices": {k: shown_settings(v) for k, v in named.items()}},
                 )

@@ -15,6 +15,7 @@ from majofast.inference.maps import instrument, profiles, search, shipped
 from majofast.inference.maps.calibration import held_logit, runs
 from majofast.inference.maps.model import MapClassifier, hands
 from majofast.inference.maps.simulated import World, truth, warmed, white_sigma
+from majofast.inference.maps.training import Measurements
 from majofast.inference.maps.view import MAX_FIELDS, Scan, view
 from majofast.inference.maps.world import world_of
 from majofast.measured import EXAMPLES, classify
@@ -196,6 +197,19 @@ def test_the_search_climbs_and_stays_among_trivial_devices(world, devices, monke
         assert not any(one.topological.any() for each in generations for one in each)
         gaps.append([one.gap.mean() for one in generations[-1]])
     assert np.median(gaps[0]) < 0.7 * np.median(gaps[1])
+
+
+def test_threads_change_neither_the_batches_nor_the_search(world, devices, monkeypatch):
+    monkeypatch.setattr(search, "is_deceptive", lambda device: True)
+    network, outcomes = MapClassifier.pretrained().network, []
+    for threads in (1, 64):
+        random = np.random.default_rng(0)
+        batches = list(Measurements(7 * devices, threads).epoch(random))
+        *_, last = search.search(network, world, devices, 4, random, threads)
+        outcomes.append([batches, [one.maps for one in last], random.random()])
+    assert len(batches) == 3
+    assert len(last) == 4
+    np.testing.assert_equal(*outcomes)
 
 
 def test_correlated_disorder_counts_by_its_integral():

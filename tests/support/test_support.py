@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from majofast.errors import InputError
-from majofast.support import checks, cores, progress
+from majofast.support import checks, cores, progress, workers
 from majofast.support.files import replacing, user_path
 from majofast.support.ranges import parse_range
 
@@ -119,6 +119,15 @@ def test_progress_is_quiet_for_quick_work_and_inside_other_work(monkeypatch, cap
         list(progress.tracked("ab", "inner"))
         outer.advance(1, "1 wire")
     assert [message.split(" after")[0] for message in caplog.messages] == ["outer: 25%, 1 wire"]
+
+
+def test_a_worker_shows_no_progress_of_its_own(monkeypatch, caplog):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "FIRST_LINE_SECONDS", 0)
+    assert list(workers.one_ahead(progress.tracked(range(3), "inner"))) == [0, 1, 2]
+    assert not caplog.messages
+    assert list(progress.tracked(range(3), "outer"))
+    assert caplog.messages
 
 
 def test_the_time_left_of_resumed_work_goes_by_this_run_alone(monkeypatch, caplog):

@@ -49,6 +49,7 @@ def fit_map_classifier(
     core_minutes: float | None = None,
     start: MapClassifier | None = None,
     seed: int = 0,
+    threads: int | None = None,
     checkpoint: Callable[[int], Path | None] = lambda _: None,
     origin: Mapping[str, Any] | None = None,
 ) -> MapClassifier:
@@ -71,16 +72,16 @@ def fit_map_classifier(
     hard, found, histories = list(filter(is_deceptive, training)), list[Device](), []
     for number, (part, slower) in enumerate(_ROUNDS):
         if number:
-            found += chain(*search(network, world, training, size, random))
+            found += chain(*search(network, world, training, size, random, threads))
             # Always as many, so that this round's checkpoint fits when a run is resumed.
             hard = list(islice(cycle(found), _REPEATS * number * GENERATIONS * size))
         passes, minutes = (each and part * each for each in (epochs, core_minutes))
         history = fit(
             network,
-            Measurements(training + hard),
+            Measurements(training + hard, threads),
             loss,
             TrainingSchedule(passes, minutes, slower * rate, weight_decay=0.06, optimizer="muon"),
-            validation=Measurements(held[:_MOST_VALIDATION]),
+            validation=Measurements(held[:_MOST_VALIDATION], threads),
             seed=(seed + number) % 2**63,
             bfloat16=True,
             progress=f"Training on maps, round {number + 1} of {len(_ROUNDS)}",
@@ -92,7 +93,7 @@ def fit_map_classifier(
     model = MapClassifier(
         network, {}, Gallery.of(world, devices, random), {**(origin or {}), **record}
     )
-    first, *_, last = search(network, world, held, -(-size // 3), random)
+    first, *_, last = search(network, world, held, -(-size // 3), random, threads)
     return _calibrated(model, held, first, last, test, np.random.default_rng([seed, 1]))
 
 

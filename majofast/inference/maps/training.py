@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -15,6 +16,8 @@ from majofast.inference.maps.simulated import Device
 from majofast.inference.maps.view import Scan, view
 from majofast.inference.network import pinball_loss
 from majofast.learn.training import Batch
+from majofast.support.cores import thread_count
+from majofast.support.workers import one_ahead
 
 BATCH = 96
 WEAKEST_SIGMA = 0.05  # meV; weaker disorder leaves no trace
@@ -45,13 +48,18 @@ def is_deceptive(device: Device) -> bool:
 class Measurements:
     """Batches of views with their truth, and whether each was forged."""
 
-    def __init__(self, devices: Sequence[Device]) -> None:
-        self.devices = devices
+    def __init__(self, devices: Sequence[Device], threads: int | None = None) -> None:
+        self.devices, self.threads = devices, thread_count(threads)
 
     def __len__(self) -> int:
         return -(-len(self.devices) // BATCH)
 
     def epoch(self, random: Random) -> Iterator[Batch]:
+        # To measure a batch takes at least half as long as to learn from it.
+        has_spare_core = self.threads > torch.get_num_threads()
+        return one_ahead(self._batches(random)) if has_spare_core else self._batches(random)
+
+    def _batches(self, random: Random) -> Iterator[Batch]:
         for numbers in np.array_split(random.permutation(len(self.devices)), len(self)):
             sweeps = instrument.sweeps(len(numbers), instrument.field_count(random), random)
             pairs = zip(numbers, sweeps, strict=True)
