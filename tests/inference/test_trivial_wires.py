@@ -26,3 +26,18 @@ def test_smooth_barrier_gets_zero_mode_from_every_input(both_ends):
         assert answer.alternative in answer.to_dict()["reason"]
     assert "both ends" in answers[1].next_measurement
     assert ("Both ends" if both_ends else "chiefly g_ll") in answers[2].alternative
+
+
+@pytest.mark.parametrize("mu", [0.6, 0.66])
+def test_two_subbands_that_close_their_gaps_together_are_not_topological(mu):
+    strip = {"mass": 0.025, "spacing": 40, "subbands": 2, "width": 0.186}
+    wire = mf.Nanowire(2, mu, delta=0.2, alpha=0.2, **strip)
+    potential, leads = (
+        mf.gaussian_disorder(wire, 0.1, seed=1),
+        mf.Leads(barrier_sites=1, barrier_height=4),
+    )
+    assert np.mean(mf.ring_invariant(wire, ZEEMAN, potential) == 1) > 0.9
+    g = mf.conductance(wire, ZEEMAN, potential, bias=BIAS, leads=leads, dissipation=0.004)
+    answer = classify(g, 2)
+    assert answer.verdict in ("zero-mode", "trivial")
+    assert answer.p_topological.max() < 0.5

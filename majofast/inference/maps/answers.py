@@ -95,8 +95,7 @@ class MapClassification(Answer):
                 f"From {self._range(widest(self.windows))} the maps show a Majorana mode at each "
                 f"end of one gapped bulk (up to {highest}). {self.alternative} No conductance can "
                 "exclude a further pair that couples to neither lead, as at a π junction or a weak "
-                "link deep inside the wire. Two subbands that close their gaps at one field can "
-                f"look the same. Next: {self.next_measurement}"
+                f"link deep inside the wire. Next: {self.next_measurement}"
             )
         if self.verdict == "zero-mode":
             return (
