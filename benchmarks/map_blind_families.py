@@ -14,139 +14,184 @@ import numpy as np
 import majofast as mf
 
 
-def bare(random, lengths, mus, **given):
-    """An even wire of a material like InAs or InSb, with a length and a mu from these ranges."""
-    drawn = {
-        "delta": random.uniform(0.15, 0.3),
-        "alpha": random.uniform(0.2, 0.6),
-        "mass": random.uniform(0.014, 0.028),
-        "spacing": 15.0,
-    }
-    return mf.Nanowire(random.uniform(*lengths), random.uniform(*mus), **(drawn | given))
+def _wire(rng, length, mu, delta=(0.2, 0.32), alpha=(0.2, 0.5), mass=(0.015, 0.026), **fixed):
+    """An even wire, with each parameter drawn from its range."""
+    ranges = {"length": length, "mu": mu, "delta": delta, "alpha": alpha, "mass": mass}
+    drawn = {name: rng.uniform(*limits) for name, limits in ranges.items()}
+    return mf.Nanowire(**drawn | {"spacing": 16.0} | fixed)
 
 
-def dirt(random, wire, sigmas=(0.02, 0.2), lengths=(0.01, 0.05), **given):
-    """Correlated disorder, which is mild by default."""
-    seed, length = int(random.integers(2**31)), random.uniform(*lengths)
-    return mf.gaussian_disorder(wire, random.uniform(*sigmas), seed, 0, length, **given)
+def _disorder(rng, wire, low, high, correlation_length=0.0, across="even"):
+    sigma, seed = rng.uniform(low, high), int(rng.integers(2**31))
+    return mf.gaussian_disorder(wire, sigma, seed, 0, correlation_length, across=across)
 
 
-def bump(wire, centre, width):
-    return np.exp(-0.5 * ((wire.positions - centre) / width) ** 2)
+def _from_ends(wire):
+    """Each site's distance from the left end and from the right end, in µm."""
+    return wire.positions, wire.length - wire.positions
 
 
-def caps(random, wire, lengths, edges):
-    """A profile that is 1 over a stretch at each end, and 0 between them."""
-    left, right = random.uniform(*lengths) * random.uniform(0.85, 1.15, 2)
-    x = wire.positions
-    return (1 + np.tanh(np.maximum(left - x, x - wire.length + right) / random.uniform(*edges))) / 2
+def _step(distance, width):
+    """Falls from 1 to 0 where the distance turns positive."""
+    return (1 - np.tanh(distance / width)) / 2
 
 
-def soft_barriers(random):
-    """Like gates deplete both ends of a dense wire smoothly, and each binds quasi-Majoranas."""
-    wire = bare(random, (1.5, 4.5), (2.0, 4.5))
-    heights = wire.mu * random.uniform(0.8, 1.3) * random.uniform(0.93, 1.07, 2)
-    widths = random.uniform(0.12, 0.4) * random.uniform(0.8, 1.2, 2)
-    gates = heights[0] * bump(wire, 0, widths[0]) + heights[1] * bump(wire, wire.length, widths[1])
-    return wire, gates + dirt(random, wire)
-
-
-def andreev_band(random):
-    """Gaps in the shell bind a band that closes and reopens, between ends with pinned levels."""
-    wire = bare(random, (1.5, 3.5), (2.2, 4.0))
-    count = random.integers(3, 8)
-    pitch = 0.6 * wire.length / (count - 1)
-    centres = 0.2 * wire.length + pitch * (np.arange(count) + random.normal(0, 0.04, count))
-    holes = (abs(wire.positions[:, None] - centres) < pitch * random.uniform(0.15, 0.3)).any(axis=1)
-    width = wire.length * random.uniform(0.05, 0.09)
-    gates = (
-        wire.mu * random.uniform(0.8, 1.2) * (bump(wire, 0, width) + bump(wire, wire.length, width))
+def _ramps(rng, wire, reach):
+    """Gaussian barriers that nearly empty both ends, which binds quasi-Majoranas there."""
+    height, width = wire.mu + rng.uniform(-0.2, 0.5), rng.uniform(*reach)
+    return sum(
+        (height + rng.normal(0, 0.08)) * np.exp(-((x / (width * rng.uniform(0.9, 1.1))) ** 2) / 2)
+        for x in _from_ends(wire)
     )
-    # The shell lowers the g factor, so the bare parts feel the field most.
-    g = np.where(holes | (gates > 0.2 * wire.mu), 1, random.uniform(0.3, 0.9))
-    wire = replace(wire, delta=wire.delta * ~holes, g_profile=g)
-    return wire, gates + dirt(random, wire, (0.01, 0.1))
 
 
-def unscreened_ends(random):
-    """A thick shell quenches the g factor in the middle, so only the end stretches invert."""
-    wire = bare(random, (2.0, 5.0), (-0.2, 0.9))
-    ends = caps(random, wire, (0.15 * wire.length, 0.28 * wire.length), (0.02, 0.15))
-    quenched = random.uniform(0.3, 1.05) * np.hypot(wire.mu, wire.delta) / 2
-    return replace(wire, g_profile=quenched + (1 - quenched) * ends), dirt(random, wire)
+def twin_ramps(rng):
+    """Like smooth barriers pin quasi-Majoranas at both ends, and the bulk gap shrinks."""
+    wire = _wire(rng, (1.4, 2.6), (2.2, 3.2), closing_field=rng.uniform(2.2, 3.5))
+    return wire, _ramps(rng, wire, (0.14, 0.28)) + _disorder(rng, wire, 0.0, 0.3)
 
 
-def severed(random):
-    """Trapped charges cut a wire into inverted pieces, whose inner Majoranas fill the gap."""
-    wire = bare(random, (2.5, 6.0), (-0.2, 1.0))
-    potential = dirt(random, wire)
-    for centre in random.uniform(0.3, 0.7, random.integers(1, 4)) * wire.length:
-        potential += random.uniform(3, 7) * bump(wire, centre, random.uniform(0.04, 0.14))
-    return wire, potential
+def andreev_band(rng):
+    """A row of bare spots forms a band that crosses zero, between quasi-Majoranas at the ends."""
+    wire = _wire(rng, (2.0, 3.0), (2.1, 3.0), delta=(0.25, 0.35), alpha=(0.25, 0.5))
+    count = int((wire.length - 0.9) / rng.uniform(0.3, 0.45)) + 1
+    centres = np.linspace(0.45, wire.length - 0.45, count) + rng.normal(0, 0.01, count)
+    half = rng.uniform(0.04, 0.08)
+    bare = sum(_step(abs(wire.positions - centre) - half, 0.01) for centre in centres)
+    ends = sum(_step(x - 0.3, 0.04) for x in _from_ends(wire))
+    screened = rng.uniform(0.2, 0.5)
+    wire = replace(
+        wire,
+        delta=wire.delta * np.clip(1 - bare, 0, 1),
+        g_profile=screened + (1 - screened) * np.clip(bare + ends, 0, 1),
+    )
+    return wire, _ramps(rng, wire, (0.12, 0.2)) + _disorder(rng, wire, 0.0, 0.15)
 
 
-def rashba_reversal(random):
-    """Gates on opposite sides reverse the Rashba field, and the wall holds two more zero modes."""
-    wire = bare(random, (3.0, 6.0), (-0.2, 1.2))
-    wall = (wire.positions - random.uniform(0.3, 0.7) * wire.length) / random.uniform(0.02, 0.3)
-    alpha = wire.alpha * (np.tanh(wall) + random.uniform(-0.25, 0.25))
-    return replace(wire, alpha=alpha), dirt(random, wire)
+def resonant_dots(rng):
+    """Bare Rashba ends of resonant length hold levels near zero, beside a metallized middle."""
+    wire = _wire(rng, (1.0, 2.0), (1.8, 2.6), alpha=(0.4, 0.8))
+    kinetic = wire.hopping * wire.spacing**2
+    resonant = np.pi * kinetic / (100 * wire.alpha) / 1000  # a half turn of the spin, in µm
+    size = min(resonant, 0.3 * wire.length)
+    bare = sum(_step(x - size * rng.uniform(0.95, 1.05), 0.015) for x in _from_ends(wire))
+    g, alpha = rng.uniform(0.0, 0.2), rng.uniform(0.0, 0.4)
+    wire = replace(
+        wire,
+        delta=wire.delta * np.clip(1 - bare, 0, 1),
+        alpha=wire.alpha * (alpha + (1 - alpha) * bare),
+        g_profile=g + (1 - g) * bare,
+        closing_field=rng.uniform(1.9, 3.0),
+    )
+    return wire, (wire.mu - rng.uniform(-0.1, 0.4)) * bare + _disorder(rng, wire, 0.0, 0.15)
 
 
-def misaligned(random):
-    """A field that leans towards the spin-orbit axis closes the gap, which hardly reopens."""
-    angle = random.uniform(0.35, 1.1), random.uniform(-0.5, 0.5)
-    wire = bare(random, (2.5, 5.0), (0.4, 1.5), spacing=25.0, field_angle=angle)
-    gates = random.uniform(0, 1.2) * wire.mu * caps(random, wire, (0.1, 0.35), (0.05, 0.2))
-    return wire, gates + dirt(random, wire, (0.02, 0.3))
+def inverted_end_pieces(rng):
+    """Only a piece at each end turns topological, and the overfilled middle joins them."""
+    wire = _wire(rng, (1.8, 3.0), (2.3, 3.5), alpha=(0.15, 0.35), mass=(0.023, 0.04))
+    local_mu, edge = rng.uniform(0.0, 0.7), rng.uniform(0.04, 0.12)
+    potential = sum(
+        (wire.mu - local_mu + rng.normal(0, 0.05))
+        * _step(x - wire.length * rng.uniform(0.17, 0.28), edge)
+        for x in _from_ends(wire)
+    )
+    return wire, potential + _disorder(rng, wire, 0.0, 0.3)
 
 
-def phase_slips(random):
-    """Flux through the ground loop holds a break in the shell near π, where two Majoranas meet."""
-    wire = bare(random, (3.0, 6.0), (-0.1, 1.0), spacing=25.0)
-    x = wire.positions - random.uniform(0.3, 0.7) * wire.length
-    phase = (np.pi + random.normal(0, 0.06)) * (x > 0)
-    delta = wire.delta * (abs(x) > random.uniform(0.03, 0.2))
-    return replace(wire, delta=delta, phase=phase), dirt(random, wire)
+def subband_doublet(rng):
+    """Two nearly degenerate subbands invert together, and leave two Majoranas at each end."""
+    wire = _wire(
+        rng,
+        (1.2, 1.6),
+        (0.2, 0.9),
+        alpha=(0.08, 0.14),
+        mass=(0.023, 0.028),
+        spacing=20.0,
+        subbands=2,
+        width=rng.uniform(0.13, 0.15),
+    )
+    shift = np.diag([0.0, rng.uniform(-0.1, 0.1) - wire.subband_energies[1]])
+    return wire, shift + _disorder(rng, wire, 0.02, 0.2, across="random")
 
 
-def even_subbands(random):
-    """Two close subbands of a wide strip both invert, and leave two Majoranas at each end."""
-    mass, step = random.uniform(0.02, 0.03), random.uniform(1.0, 1.8)
-    width = np.pi * np.sqrt(3 * 38.0998212 / (mass * step)) / 1000
-    given = {"mass": mass, "alpha": random.uniform(0.1, 0.25), "subbands": 2, "width": width}
-    wire = bare(random, (1.2, 2.0), (0.45 * step, 0.55 * step), spacing=40.0, **given)
-    return wire, dirt(random, wire, (0.02, 0.12), across="random")
+def filled_subbands(rng):
+    """A strip with an even number of channels, whose top subband empties smoothly at the ends."""
+    wire = _wire(
+        rng,
+        (1.2, 1.6),
+        (0.0, 0.0),
+        alpha=(0.15, 0.35),
+        mass=(0.02, 0.026),
+        spacing=20.0,
+        subbands=2,
+        width=rng.uniform(0.075, 0.09),
+    )
+    wire = replace(wire, mu=rng.uniform(2.3, 3.0))
+    potential = _ramps(rng, wire, (0.15, 0.3))[:, None, None] * np.eye(2)
+    wire = replace(wire, mu=wire.mu + wire.subband_energies[1])
+    return wire, potential + _disorder(rng, wire, 0.05, 0.4, across="random")
 
 
-def dying_parent(random):
-    """The parent's gap collapses before the bulk inverts, and presses end dots' levels to zero."""
-    closing = random.uniform(1.0, 2.1)
-    given = {"parent_gap": random.uniform(0.22, 0.34), "delta": random.uniform(0.4, 0.9)}
-    wire = bare(random, (1.0, 3.0), (closing, closing + 1.2), closing_field=closing, **given)
-    dots = caps(random, wire, (0.1, 0.3), (0.02, 0.1))
-    potential = wire.mu * random.uniform(0.6, 1.1) * dots + dirt(random, wire, (0.05, 0.4))
-    return replace(wire, delta=wire.delta * (1 - random.uniform(0.5, 1) * dots)), potential
+def superlattice(rng):
+    """Periodic gates open a gap at the Fermi level, and its end states cross zero in pairs."""
+    wire = _wire(rng, (1.5, 2.8), (2.5, 4.0), alpha=(0.1, 0.3))
+    kinetic = wire.hopping * (wire.spacing / 1000) ** 2
+    wave_number = 2 * np.sqrt(wire.mu / kinetic) * rng.uniform(0.97, 1.03)
+    phase = rng.uniform(0.4, 1.1) * np.pi
+    # Whole periods fit the wire so that it is its own mirror image, with like states at both ends.
+    periods = round((wave_number * wire.length + 2 * phase) / (2 * np.pi))
+    wave_number = (2 * np.pi * periods - 2 * phase) / wire.length
+    potential = rng.uniform(1.5, 3.0) * np.cos(wave_number * wire.positions + phase)
+    return wire, potential + _disorder(rng, wire, 0.0, 0.3)
 
 
-def short_puddles(random):
-    """A short wire breaks into a few puddles, whose near-zero levels reach both leads."""
-    wire = bare(random, (1.0, 1.8), (0.5, 2.5), alpha=random.uniform(0.1, 0.35))
-    return wire, dirt(random, wire, (0.9, 2.2), (0.03, 0.12))
+def puddle_chain(rng):
+    """Slow disorder makes a chain of weakly joined puddles, whose levels cross zero together."""
+    wire = _wire(rng, (1.2, 2.4), (2.6, 3.6), alpha=(0.15, 0.4), delta=(0.15, 0.28))
+    potential = _disorder(rng, wire, 0.7, 1.3, rng.uniform(0.04, 0.1))
+    inside = _step(0.25 - np.minimum(*_from_ends(wire)), 0.1)
+    return wire, potential * inside + _ramps(rng, wire, (0.1, 0.22))
+
+
+def short_spanning_state(rng):
+    """One Andreev state spans a short sagging wire, so that both ends show the same peak."""
+    wire = _wire(
+        rng,
+        (0.5, 0.9),
+        (2.4, 4.0),
+        delta=(0.25, 0.5),
+        alpha=(0.3, 0.7),
+        parent_gap=rng.uniform(0.25, 0.4),
+        closing_field=rng.uniform(2.3, 4.0),
+    )
+    offset = 2 * wire.positions / wire.length - 1
+    potential = wire.mu * rng.uniform(0.8, 1.2) * abs(offset) ** rng.uniform(2.0, 4.0)
+    return wire, potential + _disorder(rng, wire, 0.0, 0.4)
+
+
+def long_junction(rng):
+    """Levels of a bare middle at phase 0 or π dip to zero, between quasi-Majoranas at the ends."""
+    wire = _wire(rng, (1.4, 2.2), (2.2, 2.9), alpha=(0.2, 0.45))
+    offset = wire.positions - wire.length * rng.uniform(0.46, 0.54)
+    bare = _step(abs(offset) - wire.length * rng.uniform(0.1, 0.22), 0.02)
+    sign = np.where(offset > 0, rng.choice([-1, 1]), 1)
+    wire = replace(wire, delta=wire.delta * (1 - bare) * sign)
+    potential = rng.uniform(-0.5, 0.2) * bare + _ramps(rng, wire, (0.12, 0.2))
+    return wire, potential + _disorder(rng, wire, 0.0, 0.25)
 
 
 FAMILIES = {
     family.__name__: family
     for family in (
-        soft_barriers,
+        twin_ramps,
         andreev_band,
-        unscreened_ends,
-        severed,
-        rashba_reversal,
-        misaligned,
-        phase_slips,
-        even_subbands,
-        dying_parent,
-        short_puddles,
+        resonant_dots,
+        inverted_end_pieces,
+        subband_doublet,
+        filled_subbands,
+        superlattice,
+        puddle_chain,
+        short_spanning_state,
+        long_junction,
     )
 }
