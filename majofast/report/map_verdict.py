@@ -188,7 +188,9 @@ def map_training_report(origin: Mapping[str, Any]) -> Report:
     report.text("To use it, run: majofast classify FILE --model FOLDER")
     caption = "Stated probability against the share of fields that are truly topological."
     report.figure("reliability", reliability_figure(origin["test"]), caption)
-    report.figure("losses", losses_figure(origin["history"]), "The loss after each epoch.")
+    caption = "The loss after each epoch. It can jump at the start of a round, when devices that "
+    caption += "were bred to fool the model join the training."
+    report.figure("losses", losses_figure(origin["history"]), caption)
     _describe_model(report, origin)
     report.heading("What the model assumes")
     report.text(
@@ -196,10 +198,13 @@ def map_training_report(origin: Mapping[str, Any]) -> Report:
         "and drew contacts, temperatures and instruments where none were given."
     )
     for name, settings in origin["devices"].items():
-        ranges = "; ".join(f"{k} {v}" for k, v in settings.items() if k not in _NOT_OF_THE_WIRE)
-        short = re.sub(r"\d+\.\d{5,}", lambda number: f"{float(number[0]):.3g}", ranges)
-        report.text(f"{name}: {short}")
+        rows = [(k, _rounded(str(v))) for k, v in settings.items() if k not in _NOT_OF_THE_WIRE]
+        report.table([f"Setting of {name}", "Value"], rows)
     return report
+
+
+def _rounded(setting: str) -> str:
+    return re.sub(r"\d+\.\d{5,}", lambda number: f"{float(number[0]):.3g}", setting)
 
 
 def losses_figure(history: Mapping[str, Any]) -> Figure:
@@ -209,6 +214,7 @@ def losses_figure(history: Mapping[str, Any]) -> Figure:
             history["at"], history[f"{name}_loss"], "o-", color=color, label=name, markersize=4
         )
     axes.set(xlabel="epochs", ylabel="loss")
+    axes.locator_params(axis="x", integer=True)
     axes.legend()
     return figure
 
