@@ -84,6 +84,15 @@ def test_a_strip_that_its_disorder_overfills_is_gated_back_and_stops_no_training
     assert all(np.isfinite(world.drawn(next(overfilled)).maps).all() for _ in range(4))
 
 
+def test_a_wire_with_impurities_stops_no_training_on_its_strips():
+    impurities = {"impurity_density": 10, "impurity_amplitude": 6, "realizations": 1000}
+    world = World(world_of(SweepConfig(**DEVICE | impurities)))
+    part = [part.name for part in world.parts].index("2-subband strip")
+    for seed in range(6):
+        check_new(world.grids[part].config.replace(seed=seed))
+    assert all(np.isfinite(world.drawn(bare).maps).all() for bare in world.bare(part, range(2)))
+
+
 def test_a_conductance_that_underflows_is_seen_as_none():
     maps = np.ones((4, 12, 21), np.float32)
     maps[1::2] = 1e-42
