@@ -13,7 +13,7 @@ from majofast.inference.maps.model import PRETRAINED, MapClassifier
 from majofast.inference.maps.shipped import devices
 from majofast.inference.maps.simulated import truth
 from majofast.inference.maps.view import CHANNELS, Scan
-from majofast.measured import classify
+from majofast.measured import classify, extract_level
 from majofast.report.inspection import as_picture
 from majofast.studies.classify import classify_file
 
@@ -280,6 +280,14 @@ def test_a_gate_gives_a_map_and_one_value_alone_is_no_region(maps, imitator, tmp
     assert (lone.verdicts[0], lone.verdict) == ("topological", "zero-mode")
     assert "false alarm" in lone.explanation
     assert not any("neighbouring gate" in one.next_measurement for one in answer.answers)
+
+
+def test_the_chemical_potential_of_a_parameter_map_is_a_gate(maps):
+    along_mu = maps.expand_dims(mu=[0.5, 0.6])
+    answer = classify(along_mu, 4)
+    assert (answer.verdict, answer.gate.tolist()) == ("topological", [0.5, 0.6])
+    with pytest.raises(InputError, match="a map at each of 2 values"):
+        extract_level(along_mu)
 
 
 def test_a_picture_leaves_unmeasured_fields_blank(maps):

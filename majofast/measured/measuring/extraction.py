@@ -28,8 +28,8 @@ def extract_level(maps: "xr.Dataset", *, bias_offset: float | None = None) -> Cu
     ends = [end for end in LOCAL if end in getattr(maps, "data_vars", ())]
     if not ends:
         raise InputError("the lowest level needs a Dataset with a local conductance, g_ll or g_rr.")
-    if "gate" in over_field_and_bias(maps).dims:
-        gate, stepped = maps.gate, maps.gate.attrs.get("long_name", "gate")
+    if "gate" in (named := over_field_and_bias(maps)).dims:
+        gate, stepped = named.gate, named.gate.attrs.get("long_name", "gate")
         raise InputError(
             f"it holds a map at each of {gate.size} values of {stepped!r}, "
             f"from {float(gate.min()):g} to {float(gate.max()):g}. Pick one with `select`."

@@ -238,10 +238,12 @@ def inspect_maps(
 
 def over_field_and_bias(maps: "xr.Dataset") -> "xr.Dataset":
     """The conductances alone, over ([gate,] field, bias), as a verdict needs them."""
+    if "mu" in getattr(maps, "dims", ()) and "gate" not in maps.dims:  # as from `parameter_map`
+        maps = maps.rename(mu="gate")
     maps = _conductances(maps)
     if set(maps.dims) - {"gate"} != {"field", "bias"}:
         raise InputError(
-            f"a verdict or a curve needs maps over field and bias, not over "
+            f"a verdict or a curve needs maps over field, bias and at most a gate, not over "
             f"{' and '.join(map(str, maps.dims))}. `majofast inspect` measures them as they are."
         )
     if not _reaches_zero(maps):
