@@ -44,14 +44,17 @@ def simulate_devices(
     """Simulate what `folder` lacks. All ranks of the `job` share the work, and the root writes."""
     missing = job.from_root(lambda: _missing(world, folder, overwrite))
     with (
-        Progress("Simulating maps", len(missing), shown=job.is_root) as bar,
+        Progress("Simulating maps", _wires_in(missing), shown=job.is_root) as bar,
         quiet_pool(threads) as pool,
     ):
 
         def simulated(turn: list[_Chunk]) -> bytes:
             content = io.BytesIO()
             for _, part, rows in turn[job.rank : job.rank + 1]:
-                devices = list(pool.map(world.drawn, world.bare(part, rows)))
+                devices = []
+                for device in pool.map(world.drawn, world.bare(part, rows)):
+                    devices.append(device)
+                    bar.advance(_wires_in(turn) / len(rows))  # The other ranks keep pace.
                 first = {name: np.asarray(own) for name, own in devices[0]._asdict().items()}
                 record = [(name, own.dtype, own.shape) for name, own in first.items()]
                 np.save(content, np.array(devices, record))
@@ -60,12 +63,15 @@ def simulate_devices(
         for start in range(0, len(missing), job.size):
             turn = missing[start : start + job.size]
             job.from_root(partial(_write, turn, job.from_all(partial(simulated, turn))))
-            bar.advance(len(turn))
 
 
 def load_devices(world: World, folder: Path) -> list[Device]:
     """All that `simulate_devices` has written."""
     return [Device(*row) for chunk in _chunks(world, folder) for row in np.load(chunk.path)]
+
+
+def _wires_in(chunks: list[_Chunk]) -> int:
+    return sum(len(chunk.rows) for chunk in chunks)
 
 
 def _write(chunks: list[_Chunk], contents: list[bytes]) -> None:
