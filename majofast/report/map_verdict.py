@@ -195,7 +195,8 @@ def map_training_report(origin: Mapping[str, Any]) -> Report:
     report.heading("What the model assumes")
     report.text(
         "These are the ranges of the bare wire. The training added random profiles along it, "
-        "and drew contacts, temperatures and instruments where none were given."
+        "and drew contacts, temperatures and instruments where none were given. Unless subbands "
+        "or a normal conductance were given, about 5% of the wires were strips with their own μ."
     )
     for name, settings in origin["devices"].items():
         rows = [(k, _rounded(str(v))) for k, v in settings.items() if k not in _NOT_OF_THE_WIRE]

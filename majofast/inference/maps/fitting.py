@@ -57,8 +57,8 @@ def fit_map_classifier(
     if not 0.01 < np.mean([device.topological for device in devices]) < 0.99:
         raise InputError(
             "a classifier needs both phases, but under 1% of these wires' fields are topological "
-            "with a gap. Let zeeman run well past sqrt(mu² + delta²), and length past two decay "
-            "lengths."
+            "with a gap. Let zeeman run well past sqrt(mu² + delta²), length past two decay "
+            "lengths, and sigma down to a weak disorder."
         )
     random = np.random.default_rng(seed)
     counts = [min(len(devices) // 5, _MOST_CALIBRATION), min(len(devices) // 10, _MOST_TEST)]
