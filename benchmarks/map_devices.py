@@ -119,11 +119,22 @@ def subbands(random):
     strip = {"subbands": int(random.choice([2, 2, 2, 3])), "width": random.uniform(0.13, 0.26)}
     lengths = [(0.6, 1.5), (1.5, 3.5)][random.integers(2)]
     device = plain(random, lengths, (1, 5), cell(random)["sigma"], **strip, spacing=15)
+    return device if has_enough_subbands(device) else subbands(random)
+
+
+def wide_strip(random):
+    """Weakly disordered, with three subbands of which several turn topological in turn."""
+    strip = {"subbands": 3, "width": random.uniform(0.12, 0.3), "alpha": random.uniform(0.1, 0.5)}
+    device = plain(random, (2, 4), (0, 1.6), (0.05, 0.6), **strip, spacing=15)
+    return device if has_enough_subbands(device) else wide_strip(random)
+
+
+def has_enough_subbands(device):
     try:
         mf.fermion_parity(device.wire, ZEEMAN[-1], device.potential)
-    except mf.InputError:  # Its electrons would fill a subband that it lacks.
-        return subbands(random)
-    return device
+    except mf.InputError:
+        return False
+    return True
 
 
 def high_mu(random):

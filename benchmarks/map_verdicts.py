@@ -48,6 +48,7 @@ FAMILIES = {
     "cut": (devices.cut, 60),
     "weak link": (partial(devices.cut, heights=(2, 6), widths=(0.02, 0.05)), 60),
     "π junction": (devices.junction, 60),
+    "wide strip": (devices.wide_strip, 100),
     **{k: (devices.imitating(draw), 60 if "barrier" in k else 30) for k, draw in IMITATORS.items()},
     "mixed": (devices.mixed, 150),
 }
