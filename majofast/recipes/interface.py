@@ -267,6 +267,9 @@ class Recipe(ABC):
         """The same wire and disorder, with no dot or smooth potential at its ends."""
         return row
 
+    def without_disorder(self, row: Row) -> Row:
+        return {**row, "sigma": 0.0, "impurity_density": 0.0}
+
     def shortened(self, row: Row, sites: int) -> Row:
         """For a trial: a wire of the same material, with at most so many sites if that can be."""
         return row

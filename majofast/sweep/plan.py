@@ -44,8 +44,7 @@ def check_new(config: SweepConfig) -> None:
                 raise
             raise failure(grid, corner, error) from error
     # A tiny piece of smooth disorder can be one deep well, which no whole wire would have.
-    clean = {**first, "sigma": 0.0, "impurity_density": 0.0}
-    _try_outputs(grid, clean if config.model is None else first)
+    _try_outputs(grid, grid.recipe.without_disorder(first) if config.model is None else first)
     if config.model is not None and not _agree(_spot(grid, 0), _spot(grid, 0)):
         raise InputError(
             f"the model {config.model.name} built two different wires from the same arguments; "
