@@ -42,7 +42,8 @@ lint: .venv/development
 
 # Without `site`, Python skips the editable install and imports the instrumented copy.
 sanitize: .venv/development
-	$(INSTALL) --no-deps --upgrade --target build/sanitize -C cmake.define.MAJOFAST_SANITIZE=ON .
+	$(INSTALL) --no-deps --upgrade --target build/sanitize \
+		--config-settings=cmake.define.MAJOFAST_SANITIZE=ON .
 	PYTHONPATH=build/sanitize:$$($(BIN)/python -c "import site; print(site.getsitepackages()[0])") \
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 $(BIN)/python -S -P -m pytest --capture=sys \
