@@ -8,6 +8,7 @@ SLOW = (
     "tests/learn/test_commands.py",
     "tests/learn/test_estimators.py",
     "tests/learn/test_host_state.py",
+    "tests/learn/test_predictor.py",
     "tests/measured/test_axes.py",
     "tests/measured/test_inspect.py",
     "tests/scan/test_command.py",
@@ -16,6 +17,7 @@ SLOW = (
     "tests/sweep/test_command.py",
     "tests/sweep/test_hosts.py",
     "tests/sweep/test_mpi.py",
+    "tests/sweep/test_response_outputs.py",
     "tests/test_command_line.py",
     "tests/test_examples.py",
     "tests/wire/test_engines.py",
@@ -28,6 +30,7 @@ SLOW = (
     "tests/wire/test_parent.py",
     "tests/wire/test_responses.py",
     "tests/wire/test_scan.py",
+    "tests/wire/test_wide.py",
     "tests/wire/test_wire_command.py",
 )
 
