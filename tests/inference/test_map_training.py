@@ -73,23 +73,24 @@ def test_wide_strips_hold_a_second_pair_of_majoranas(count):
         assert second < wire.delta / 4
 
 
-def test_a_strip_that_its_disorder_overfills_is_gated_back_and_stops_no_training():
-    rough = {"sigma": 3, "correlation_length": 0.3, "realizations": 1000}
-    world = World(world_of(SweepConfig(**DEVICE | rough)))
+def accepted_strips(**disorder):
+    """A world and the number of its part of strips, whose sweep must pass under several seeds."""
+    world = World(world_of(SweepConfig(**DEVICE | disorder | {"realizations": 1000})))
     part = [part.name for part in world.parts].index("2-subband strip")
     for seed in range(6):
         check_new(world.grids[part].config.replace(seed=seed))
+    return world, part
+
+
+def test_a_strip_that_its_disorder_overfills_is_gated_back_and_stops_no_training():
+    world, part = accepted_strips(sigma=3, correlation_length=0.3)
     no_bumps = np.float32([[0.5, 1, 0.01, 0, 0, 0, 0, 0]])
     overfilled = (bare for bare in world.bare(part, range(30)) if not bare.device(no_bumps))
     assert all(np.isfinite(world.drawn(next(overfilled)).maps).all() for _ in range(4))
 
 
 def test_a_wire_with_impurities_stops_no_training_on_its_strips():
-    impurities = {"impurity_density": 10, "impurity_amplitude": 6, "realizations": 1000}
-    world = World(world_of(SweepConfig(**DEVICE | impurities)))
-    part = [part.name for part in world.parts].index("2-subband strip")
-    for seed in range(6):
-        check_new(world.grids[part].config.replace(seed=seed))
+    world, part = accepted_strips(impurity_density=10, impurity_amplitude=6)
     assert all(np.isfinite(world.drawn(bare).maps).all() for bare in world.bare(part, range(2)))
 
 
